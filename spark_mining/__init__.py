@@ -1,0 +1,55 @@
+"""Finds the few itemsets worth reading in basket, click and text data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from spark_mining.model.errors import (
+    IncompleteResultWarning,
+    InputError,
+    LimitError,
+    MiningError,
+    OptionError,
+)
+from spark_mining.model.version import __version__
+
+if TYPE_CHECKING:
+    from spark_mining.api.miners import closed, dofia, frequent, maximal, mini
+    from spark_mining.api.result import Result
+    from spark_mining.model.report import Report
+
+# Loaded on first use, so that `--help` and Spark's workers do not pay for every layer's imports.
+_HOMES = {
+    "Report": "model.report",
+    "Result": "api.result",
+    "closed": "api.miners",
+    "dofia": "api.miners",
+    "frequent": "api.miners",
+    "maximal": "api.miners",
+    "mini": "api.miners",
+}
+
+__all__ = [
+    "IncompleteResultWarning",
+    "InputError",
+    "LimitError",
+    "MiningError",
+    "OptionError",
+    "Report",
+    "Result",
+    "__version__",
+    "closed",
+    "dofia",
+    "frequent",
+    "maximal",
+    "mini",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

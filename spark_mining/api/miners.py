@@ -1,0 +1,106 @@
+"""The five miners."""
+
+import dataclasses
+import time
+import warnings
+from typing import Any
+
+from spark_mining.api.result import Result
+from spark_mining.engine.local import mine_locally
+from spark_mining.inputs import as_dataset
+from spark_mining.inputs.options import InputOptions
+from spark_mining.model.dataset import is_spark
+from spark_mining.model.errors import IncompleteResultWarning
+from spark_mining.model.execution import Execution
+from spark_mining.model.keywords import split_keywords
+from spark_mining.model.query import Constraints, Dofia, Goal, Itemsets, Mini, Query
+
+
+def closed(data: Any, **options: Any) -> Result:
+    """Every frequent itemset that has no superset of the same count. The default support is 0.01."""
+    return mine(data, Itemsets("closed"), options)
+
+
+def maximal(data: Any, **options: Any) -> Result:
+    """Every frequent itemset that has no frequent superset. The default support is 0.01."""
+    return mine(data, Itemsets("maximal"), options)
+
+
+def frequent(data: Any, **options: Any) -> Result:
+    """Every itemset that reaches the threshold. The default support is 0.01."""
+    return mine(data, Itemsets("frequent"), options)
+
+
+def dofia(
+    data: Any,
+    k: int | None = Dofia.k,
+    *,
+    min_occupancy: float = Dofia.min_occupancy,
+    occupancy_weight: float = Dofia.occupancy_weight,
+    occupancy: str = Dofia.occupancy,
+    quality: str = Dofia.quality,
+    closed_only: bool = Dofia.closed_only,
+    bound: str = Dofia.bound,
+    interval_length: int = Dofia.interval_length,
+    **options: Any,
+) -> Result:
+    """The k itemsets that are both common and fill most of the baskets they are in.
+
+    Occupancy is the share of its baskets that an itemset fills, and quality is by default
+    `support + occupancy_weight * occupancy`. `k=None` gives every itemset that reaches the support
+    threshold (0.005 by default) and `min_occupancy`. `bound` changes the work, never the result.
+    """
+    goal = Dofia(
+        k=k,
+        min_occupancy=min_occupancy,
+        occupancy_weight=occupancy_weight,
+        occupancy=occupancy,
+        quality=quality,
+        closed_only=closed_only,
+        bound=bound,
+        interval_length=interval_length,
+    )
+    return mine(data, goal, options)
+
+
+def mini(
+    data: Any,
+    k: int = Mini.k,
+    *,
+    significance: float | None = Mini.significance,
+    max_candidates: int | None = None,
+    max_steps: int | None = None,
+    **options: Any,
+) -> Result:
+    """Up to k itemsets that chance explains worst, each judged after those before it are known.
+
+    It needs no threshold, and reports the one it chose as `report.min_count`. `significance=None` also
+    ranks itemsets that could be noise. `max_candidates` and `max_steps` trade exactness for time.
+    """
+    goal = Mini(k=k, significance=significance, max_candidates=max_candidates, max_steps=max_steps)
+    return mine(data, goal, options)
+
+
+def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
+    """Mine a Spark DataFrame on its session's cluster, and anything else in this process."""
+    reading, constraints, execution = split_keywords(options, InputOptions, Constraints, Execution)
+    query = Query(goal, constraints)
+    started = time.perf_counter()
+    dataset = as_dataset(data, reading)
+    read_seconds = time.perf_counter() - started
+    if is_spark(dataset.rows):
+        from spark_mining.spark.mining import mine_on_spark
+
+        result = Result(*mine_on_spark(dataset, query, execution))
+    else:
+        result = Result(mine_locally(dataset, query, execution))
+
+    report = result.report
+    report.options = query.options() | dataclasses.asdict(reading) | execution.limits()
+    report.dropped = dataset.dropped | report.dropped
+    report.notes = [*dataset.notes, *report.notes]
+    report.timings = {"read": read_seconds, **report.timings, "total": time.perf_counter() - started}
+    if not report.complete:
+        message = f"The search stopped at `time_limit`, so these {report.patterns:,} patterns are not all."
+        warnings.warn(message, IncompleteResultWarning, stacklevel=3)
+    return result

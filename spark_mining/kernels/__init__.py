@@ -1,0 +1,1 @@
+"""The compiled search and its helpers. No other package imports Numba."""

@@ -1,0 +1,46 @@
+"""Lists of unequal length in two flat arrays, the form that both Arrow and the kernels use."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+def offsets_of(sizes: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+class Ragged(NamedTuple):
+    """List i is `values[offsets[i] : offsets[i + 1]]`. Offsets are int64 and start at 0."""
+
+    offsets: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[int] | np.ndarray], dtype: type = np.int32) -> "Ragged":
+        values = np.concatenate([np.empty(0, dtype), *(np.asarray(each, dtype) for each in lists)])
+        return cls(offsets_of(np.array([len(each) for each in lists], np.int64)), values)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls(offsets_of(sizes), np.concatenate([part.values for part in parts]))
+
+    @property
+    def rows(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def row(self, index: int) -> np.ndarray:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    def take(self, indices: np.ndarray) -> "Ragged":
+        starts = self.offsets[indices]
+        sizes = self.offsets[indices + 1] - starts
+        offsets = offsets_of(sizes)
+        return Ragged(offsets, self.values[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])])
