@@ -13,6 +13,7 @@ from spark_mining.model.errors import (
 from spark_mining.model.version import __version__
 
 if TYPE_CHECKING:
+    from spark_mining.api.generate import generate, generate_batches
     from spark_mining.api.miners import closed, dofia, frequent, maximal, mini
     from spark_mining.api.result import Result
     from spark_mining.model.report import Report
@@ -24,6 +25,8 @@ _HOMES = {
     "closed": "api.miners",
     "dofia": "api.miners",
     "frequent": "api.miners",
+    "generate": "api.generate",
+    "generate_batches": "api.generate",
     "maximal": "api.miners",
     "mini": "api.miners",
 }
@@ -40,6 +43,8 @@ __all__ = [
     "closed",
     "dofia",
     "frequent",
+    "generate",
+    "generate_batches",
     "maximal",
     "mini",
 ]
