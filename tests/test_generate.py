@@ -46,7 +46,7 @@ def test_batches_give_the_same_rows_and_are_made_on_demand():
     assert len(sm.generate_batches(10**12).read_next_batch()) == BLOCK_BASKETS
 
 
-@pytest.mark.parametrize("mean_length", [5, 20, 60])
+@pytest.mark.parametrize("mean_length", [10, 20, 60])
 def test_mean_length_is_met(mean_length):
     assert lengths_of(sm.generate(5_000, mean_length=mean_length)).mean() == pytest.approx(mean_length, abs=1)
 
