@@ -1,0 +1,77 @@
+"""Using a result on baskets that stay on Spark."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.types import StructField, StructType
+
+from spark_mining.engine.matching import Answers, Applier
+from spark_mining.model.dataset import ITEMS
+from spark_mining.spark.frames import portable_schema, quoted
+from spark_mining.spark.shipping import Shipment
+
+SPARSE_VECTOR = 0
+
+
+def with_copies(frame: DataFrame) -> tuple[DataFrame, list[str]]:
+    """The frame with a second copy of each column, which reading it as baskets leaves as it is."""
+    copies = [f"_spark_mining_{position}" for position in range(len(frame.columns))]
+    both = frame.toDF(*copies).select(*copies, *copies)
+    return both.toDF(*frame.columns, *copies), copies
+
+
+def apply_on_spark(
+    baskets: DataFrame,
+    group_by: Sequence[str],
+    shown: Sequence[tuple[str, str]],
+    shipment: Shipment[Applier],
+    added: Sequence[StructField],
+) -> DataFrame:
+    """The `shown` columns, as pairs of a name in `baskets` and a new name, and then the applier's."""
+    sources = [*(name for name, _ in shown), *group_by, ITEMS]
+    # Positions stand in for names, as the caller's may repeat or hold dots.
+    frame = baskets.select(*(sql.col(quoted(name)).alias(f"c{place}") for place, name in enumerate(sources)))
+    fields = [*frame.schema.fields[: len(shown)], *added]
+    schema = StructType(
+        [
+            StructField(f"c{place}", each.dataType, each.nullable, each.metadata)
+            for place, each in enumerate(fields)
+        ]
+    )
+    applying = partial(_apply, shipment=shipment, shown=len(shown), names=[*group_by, ITEMS])
+    return frame.mapInArrow(applying, schema).toDF(
+        *(name for _, name in shown), *(each.name for each in added)
+    )
+
+
+def _apply(
+    batches: Iterable[pa.RecordBatch], shipment: Shipment[Applier], shown: int, names: list[str]
+) -> Iterator[pa.RecordBatch]:
+    applier = shipment.value
+    for batch in batches:
+        for rows, answers in applier.apply(pa.table(batch.columns[shown:], names)):
+            columns = [column.take(rows) for column in batch.columns[:shown]]
+            columns += answers.cast(portable_schema(applier.schema)).columns
+            yield pa.record_batch(columns, [f"c{place}" for place in range(len(columns))])
+
+
+class Vectoriser:
+    """Turns a matcher's ids into the fields that Spark ML keeps a sparse vector in."""
+
+    def __init__(self, matcher: Applier, patterns: int) -> None:
+        self._matcher, self._patterns = matcher, patterns
+        vector = {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32())}
+        self.schema = pa.schema({"features": pa.struct(vector | {"values": pa.list_(pa.float64())})})
+
+    def apply(self, baskets: pa.Table) -> Answers:
+        for rows, answers in self._matcher.apply(baskets):
+            ids = answers.column(0)
+            kinds = np.full(len(rows), SPARSE_VECTOR, np.int8)
+            sizes = np.full(len(rows), self._patterns, np.int32)
+            ones = pa.ListArray.from_arrays(ids.offsets, np.ones(len(ids.values)))
+            vectors = pa.StructArray.from_arrays([kinds, sizes, ids, ones], fields=list(self.schema[0].type))
+            yield rows, pa.record_batch([vectors], schema=self.schema)

@@ -1,0 +1,42 @@
+"""Turning a failed Spark job back into the error that a worker raised."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spark_mining.model import errors
+
+# Spark hands back only the text of a worker's traceback, whose last line names the class.
+_OWN_ERROR = re.compile(rf"\b{re.escape(errors.__name__)}\.(\w+Error): (.+)")
+_NO_PYTHON = re.compile(r'Cannot run program "([^"]*python[^"]*)"')
+_NO_PACKAGE = re.compile(r"No module named '(spark_mining|pyarrow|numpy|pandas|numba|scipy)\b")
+
+INSTALL_ADVICE = (
+    "Install the same spark-mining on every executor, or ship an environment made by "
+    "scripts/pack_environment.sh with --archives."
+)
+
+
+@contextmanager
+def own_errors() -> Iterator[None]:
+    """Around a Spark action: a `MiningError` raised on an executor is raised here, as itself."""
+    try:
+        yield
+    except errors.MiningError:
+        raise
+    except Exception as failure:
+        if (error := _explained(str(failure))) is None:
+            raise
+        raise error from failure
+
+
+def _explained(text: str) -> errors.MiningError | None:
+    if match := _OWN_ERROR.search(text):
+        return getattr(errors, match[1], errors.MiningError)(match[2].strip())
+    if match := _NO_PYTHON.search(text):
+        return errors.MiningError(
+            f"An executor has no Python at {match[1]}. Set PYSPARK_PYTHON to one that every executor has."
+        )
+    if match := _NO_PACKAGE.search(text):
+        return errors.MiningError(f"An executor's Python cannot import {match[1]}. {INSTALL_ADVICE}")
+    return None

@@ -1,0 +1,145 @@
+"""Association rules from frequent itemsets, on Spark. A join gives each side of a rule its count."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from spark_mining.engine.matching import Catalog, Matcher
+from spark_mining.engine.rule_cuts import cuts_of
+from spark_mining.engine.rule_measures import MEASURES, measure
+from spark_mining.engine.rules import Derivation
+from spark_mining.model.dataset import ITEMS
+from spark_mining.model.report import Mined
+from spark_mining.model.rules import ANTECEDENT, CONSEQUENT, SIDES, Rules
+from spark_mining.spark.failures import own_errors
+from spark_mining.spark.frames import arrow_schema, from_arrow, quoted, spark_schema, to_arrow
+from spark_mining.spark.session import is_running
+from spark_mining.spark.shipping import Shipment, ship
+
+Batches = Iterable[pa.RecordBatch]
+_COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
+
+
+def derive_rules_on_spark(
+    itemsets: Mined, baskets: DataFrame, derivation: Derivation
+) -> tuple[DataFrame, int, Callable[[], None]]:
+    """The persisted rules in the order of `engine.rules.derive_rules`, their number, and their release."""
+    keys = [f"group{position}" for position in range(len(itemsets.group_by))]
+
+    def keyed(frame: DataFrame, *others: str) -> DataFrame:
+        """Under names of our own, which need no quoting and clash with nothing."""
+        return frame.select(*map(quoted, itemsets.group_by), *others).toDF(*keys, *others)
+
+    known = keyed(itemsets.rows, ITEMS, "count")
+    cuts = cut_itemsets(known, derivation.goal, derivation.asked.min_size)
+    if derivation.lacks_subsets(itemsets):
+        missing = _missing_sides(cuts, known, keys, itemsets.report.complete)
+        known = known.union(_counted(missing, keyed(baskets, ITEMS), keys, derivation))
+    counted = with_side_counts(cuts, known, derivation.goal)
+    if keys:
+        totals = keyed(from_arrow(known.sparkSession, itemsets.details["groups"]), "baskets")
+        counted = _join(counted, sql.broadcast(totals), keys)
+    else:
+        counted = counted.withColumn("baskets", sql.lit(itemsets.report.baskets).cast("long"))
+
+    counted = counted.select(*keys, *SIDES, *_COUNTS)
+    schema = pa.schema([*list(arrow_schema(counted))[: -len(_COUNTS)], *MEASURES])
+    rules = counted.mapInArrow(partial(_measured, goal=derivation.goal), spark_schema(schema))
+    order = [*map(sql.asc_nulls_last, keys), sql.desc("confidence"), sql.desc("count"), *SIDES]
+    return _persisted(rules.orderBy(*order).toDF(*itemsets.group_by, *SIDES, *MEASURES.names), derivation)
+
+
+def cut_itemsets(itemsets: DataFrame, goal: Rules, min_size: int = 2) -> DataFrame:
+    """Candidate rules: any group columns, both sides and `count`. It is lazy."""
+    *keys, items, count = arrow_schema(itemsets)
+    schema = pa.schema([*keys, *(items.with_name(name) for name in SIDES), count])
+    cutting = partial(_cut, goal=goal, min_size=min_size, schema=schema)
+    return itemsets.mapInArrow(cutting, spark_schema(schema))
+
+
+def with_side_counts(cuts: DataFrame, known: DataFrame, goal: Rules) -> DataFrame:
+    """The candidates that reach `min_confidence`, with the count of each side. It is lazy."""
+    keys = known.columns[:-2]
+    # Hashing a list is much cheaper than the comparisons of a sort-merge join.
+    antecedents = known.toDF(*keys, ANTECEDENT, "antecedent_count").hint("shuffle_hash")
+    confident = _join(cuts, antecedents, keys, ANTECEDENT).where(
+        sql.col("count") / sql.col("antecedent_count") >= goal.min_confidence
+    )
+    if goal.max_consequent_size is not None:
+        known = known.where(sql.size(ITEMS) <= goal.max_consequent_size)
+    consequents = known.toDF(*keys, CONSEQUENT, "consequent_count")
+    few = goal.max_consequent_size == 1 and not keys
+    return _join(confident, consequents.hint("broadcast" if few else "shuffle_hash"), keys, CONSEQUENT)
+
+
+def _join(
+    left: DataFrame, right: DataFrame, keys: Sequence[str], *also: str, how: str = "inner"
+) -> DataFrame:
+    """Join on shared names, keeping one column of each. Null is a group, so it equals null."""
+    others = {name: f"other_{name}" for name in (*keys, *also)}
+    equal = [sql.col(name).eqNullSafe(sql.col(others[name])) for name in keys]
+    equal += [sql.col(name) == sql.col(others[name]) for name in also]
+    return left.join(right.withColumnsRenamed(others), equal, how).drop(*others.values())
+
+
+def _missing_sides(cuts: DataFrame, known: DataFrame, keys: Sequence[str], complete: bool) -> pa.Table:
+    sides = cuts.select(*keys, sql.explode(sql.array(*SIDES)).alias(ITEMS))
+    if not complete:
+        sides = sides.where(sql.size(ITEMS) == 1)
+    return to_arrow(_join(sides.distinct(), known, keys, ITEMS, how="left_anti"))
+
+
+def _counted(sides: pa.Table, baskets: DataFrame, keys: Sequence[str], derivation: Derivation) -> DataFrame:
+    """The sides, with the number of baskets that hold each."""
+    session = baskets.sparkSession
+    shipment = ship(session, Matcher(Catalog.of(sides, keys), with_patterns=False))
+    try:
+        counting = partial(_count, shipment=shipment, derivation=derivation)
+        parts = baskets.mapInArrow(counting, "side long, count long")
+        sums = to_arrow(parts.groupBy("side").agg(sql.sum("count").alias("count")))
+    finally:
+        shipment.release()
+    return from_arrow(session, sides.take(sums["side"]).append_column("count", sums["count"]))
+
+
+def _persisted(rules: DataFrame, derivation: Derivation) -> tuple[DataFrame, int, Callable[[], None]]:
+    def release() -> None:
+        if is_running(rules.sparkSession):
+            rules.unpersist()
+
+    rules.persist()
+    try:
+        with own_errors():
+            found = rules.count()
+        derivation.check_size(found)
+    except BaseException:
+        release()
+        raise
+    return rules, found, release
+
+
+def _cut(batches: Batches, goal: Rules, min_size: int, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        catalog = Catalog.of(pa.table(batch), ())
+        for cuts in cuts_of(catalog, goal, min_size):
+            *keys, count = batch.drop_columns(ITEMS).take(cuts.rows).columns
+            sides = map(catalog.codebook.labelled, cuts[1:])
+            yield pa.record_batch([*keys, *sides, count], schema=schema)
+
+
+def _count(batches: Batches, shipment: Shipment[Matcher], derivation: Derivation) -> Iterator[pa.RecordBatch]:
+    counts = sum(derivation.count_in(pa.table(batch), shipment.value) for batch in batches)
+    if len(held := np.flatnonzero(counts)):
+        yield pa.record_batch({"side": held, "count": np.take(counts, held)})
+
+
+def _measured(batches: Batches, goal: Rules) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        kept, measures = measure(np.stack([batch[name].to_numpy() for name in _COUNTS]), goal)
+        rules = batch.drop_columns(_COUNTS).take(kept)
+        names = [*rules.schema.names, *MEASURES.names]
+        yield from pa.table([*rules.columns, *measures.columns], names).to_batches()

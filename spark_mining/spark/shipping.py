@@ -1,0 +1,101 @@
+"""Sending a value once to each executor.
+
+shipment = ship(session, value)
+frame.mapInArrow(lambda batches: use(shipment.value, batches), ...)
+shipment.release()    # once nothing will compute that DataFrame again
+"""
+
+import hashlib
+import pickle
+import tempfile
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from spark_mining.spark.session import is_connect, is_running
+
+Value = TypeVar("Value")
+
+# A Connect server copies a closure many times over, so a larger value travels as a file.
+INLINE_BYTES = 8 << 20
+
+
+class Shipment(Generic[Value]):
+    """A small handle that a function run on executors can hold."""
+
+    @property
+    def value(self) -> Value:
+        """The value, on an executor. Tasks of one worker share it, so none may change it."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Free the copies, on the driver. A second call does nothing."""
+
+
+def ship(session: SparkSession, value: Value) -> Shipment[Value]:
+    if not is_connect(session):
+        return _Broadcast(session, value)
+    pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    packed = pa.compress(pickled, "zstd", asbytes=True)
+    if len(packed) <= INLINE_BYTES:
+        return _Inline(packed, len(pickled))
+    return _Artifact(session, packed, len(pickled))
+
+
+class _Broadcast(Shipment[Value]):
+    def __init__(self, session: SparkSession, value: Value) -> None:
+        self._broadcast = session.sparkContext.broadcast(value)
+        self._session: SparkSession | None = session
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_broadcast": self._broadcast, "_session": None}
+
+    @property
+    def value(self) -> Value:
+        return self._broadcast.value
+
+    def release(self) -> None:
+        session, self._session = self._session, None
+        if session is not None and is_running(session):
+            self._broadcast.destroy()
+
+
+class _Inline(Shipment[Value]):
+    """Part of the query plan, which the server forgets with the plan."""
+
+    def __init__(self, packed: bytes, size: int) -> None:
+        self._packed, self._size = packed, size
+
+    @property
+    def value(self) -> Value:
+        return _unpack(self._packed, self._size)
+
+
+class _Artifact(Shipment[Value]):
+    """A file of the Connect session. Connect cannot remove one, so equal values share a name."""
+
+    def __init__(self, session: SparkSession, packed: bytes, size: int) -> None:
+        self._name, self._size = f"spark-mining-{hashlib.sha256(packed).hexdigest()[:32]}.bin", size
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, self._name)
+            path.write_bytes(packed)
+            session.addArtifacts(str(path), file=True)
+
+    @property
+    def value(self) -> Value:
+        return _unpack_file(self._name, self._size)
+
+
+@lru_cache(maxsize=2)
+def _unpack(packed: bytes, size: int) -> Any:
+    return pickle.loads(pa.decompress(packed, size, "zstd"))
+
+
+@lru_cache(maxsize=2)
+def _unpack_file(name: str, size: int) -> Any:
+    from pyspark import SparkFiles
+
+    return _unpack.__wrapped__(Path(SparkFiles.get(name)).read_bytes(), size)

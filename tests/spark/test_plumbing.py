@@ -1,0 +1,57 @@
+"""Arrow to and from DataFrames, shipping, and errors raised on executors."""
+
+import datetime
+import decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from spark_mining import InputError
+from spark_mining.spark import frames, shipping
+
+pytestmark = pytest.mark.spark
+
+
+def test_a_table_comes_back_as_it_went(session):
+    table = pa.table(
+        {
+            "a.b`c": pa.array(["x", None, "é"], pa.large_string()),
+            "items": pa.array([[1, None], None, []], pa.large_list(pa.uint8())),
+            "day": [datetime.date(2020, 1, 2), None, None],
+            "moment": pa.array([1, None, 3], pa.timestamp("s", "Asia/Tokyo")),
+            "wall_clock": pa.array([1, None, 3], pa.timestamp("ms")),
+            "price": [decimal.Decimal("1.50"), None, None],
+        }
+    )
+    frame = frames.from_arrow(session, table)
+    assert frames.to_arrow(frame).to_pylist() == table.to_pylist()
+    assert frame.select(frames.quoted("a.b`c")).first()[0] == "x"
+    assert frames.to_arrow(frames.from_arrow(session, table[:0])).schema == frames.arrow_schema(frame)
+
+
+@pytest.mark.parametrize("inline_bytes", [shipping.INLINE_BYTES, 0])
+def test_a_shipped_value_arrives_writable(session, monkeypatch, inline_bytes):
+    monkeypatch.setattr(shipping, "INLINE_BYTES", inline_bytes)
+    shipment = shipping.ship(session, np.arange(1000))
+
+    def read(batches):
+        for _ in batches:
+            yield pa.record_batch(
+                {"sum": [shipment.value.sum()], "writable": [shipment.value.flags.writeable]}
+            )
+
+    rows = session.range(2, numPartitions=2).mapInArrow(read, "sum long, writable boolean").collect()
+    assert [tuple(row) for row in rows] == [(499500, True)] * 2
+    shipment.release()
+    shipment.release()
+
+
+def test_an_error_on_an_executor_comes_back_as_itself(session):
+    def fail(batches):
+        raise InputError("Line 3 is not UTF-8. Name the `encoding`.")
+        yield
+
+    with pytest.raises(InputError) as caught:
+        frames.to_arrow(session.range(1, numPartitions=1).mapInArrow(fail, "id long"))
+    assert str(caught.value) == "Line 3 is not UTF-8. Name the `encoding`."
