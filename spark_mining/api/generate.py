@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from spark_mining.engine.quest import SCHEMA, Quest
 from spark_mining.model import checks
-from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import OptionError
 from spark_mining.model.keywords import split_keywords
 
@@ -54,6 +53,8 @@ def generate_batches(baskets: int = Quest.baskets, **options: Any) -> pa.RecordB
 
 
 def _on_spark(quest: Quest, spark: "SparkSession", partitions: int | None) -> "DataFrame":
+    from spark_mining.spark.remote import map_batches
+
     def fill(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             yield from map(quest.block, batch["id"].to_pylist())
@@ -61,4 +62,4 @@ def _on_spark(quest: Quest, spark: "SparkSession", partitions: int | None) -> "D
     if partitions is not None:
         partitions = checks.whole_number("partitions", partitions)
     blocks = spark.range(0, quest.blocks, numPartitions=partitions)
-    return blocks.mapInArrow(fill, f"{ITEMS} array<int>")  # type: ignore[arg-type]
+    return map_batches(blocks, fill, SCHEMA)

@@ -1,5 +1,6 @@
 """What a miner returns."""
 
+import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -11,6 +12,10 @@ from spark_mining.model.report import Mined
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
+
+    from spark_mining.api.applying import Application
+    from spark_mining.report.explanation import Explanation
 
 
 def to_pandas(table: pa.Table) -> "pd.DataFrame":
@@ -30,6 +35,7 @@ class Result:
         self.mined = mined
         self.report = mined.report
         self._release = release
+        self._released = False
 
     @cached_property
     def patterns(self) -> Any:
@@ -48,10 +54,75 @@ class Result:
         """The rows in pandas, ranked results in rank order."""
         return to_pandas(self.to_arrow())
 
+    def transform(self, data: Any, *, output: str = "patterns", prefix: str = "", **options: Any) -> Any:
+        """The rows of `data`, with the patterns that each basket holds.
+
+        `output` is "patterns" (the columns `pattern_ids` and `patterns`), "ids" (the first alone) or
+        "features" (a sparse matrix, or on Spark a column of vectors). An id is a position in
+        `to_pandas()`. `prefix` goes before the new columns' names, and `options` say how to read `data`
+        if it is not laid out as the mined data was.
+        """
+        return self._application.transform(data, output, prefix, options)
+
+    def suggest(self, data: Any, n: int = 5, *, score: str | None = None, prefix: str = "", **options: Any) -> Any:
+        """Up to n items to add to each basket, a row each, after the columns of `data`.
+
+        A rule scores its confidence once a basket holds its antecedent. An itemset scores its quality,
+        surprise or support, times the share of its items that the basket holds. `score` names another
+        column to use.
+        """
+        return self._application.suggest(data, n, score, prefix, options)
+
+    @cached_property
+    def _application(self) -> "Application":
+        from spark_mining.api.applying import Application
+
+        return Application(self.mined)
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a folder for `sm.load`. A save that fails leaves the earlier one as it was."""
+        from spark_mining.api.saving import save
+
+        save(self.mined, path, overwrite)
+
+    def explain(self, rank: int, group: Any = ...) -> "Explanation":
+        """Why the MINI pick, or DOFIA pattern, of this rank is there.
+
+        With `group_by`, `group` is the group's value, or a tuple or dict of its values.
+        """
+        from spark_mining.report.explanation import explain
+
+        return explain(self.mined, rank, group)
+
+    def plot(self, group: Any = ...) -> "Figure":
+        """The page's main figure, for the whole result or for one group."""
+        from spark_mining.report.figures import plot
+
+        return plot(self.mined, group)
+
+    def to_html(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write one page that works offline. It replaces an earlier page, but no other file unless told to."""
+        from spark_mining.report.page import write
+
+        write(self.mined, path, overwrite)
+
+    def __repr__(self) -> str:
+        from spark_mining.report.table import as_text
+
+        return as_text(self.mined, self._released)
+
+    def _repr_html_(self) -> str | None:
+        from spark_mining.report.markup import for_notebook
+
+        return None if self._released else for_notebook(self.mined)
+
     def close(self) -> None:
         """Release whatever Spark holds for this result."""
+        if application := self.__dict__.get("_application"):
+            application.evict()
         release, self._release = self._release, None
         if release is not None:
+            self._released = True
             release()
 
     def __enter__(self) -> Self:

@@ -1,0 +1,124 @@
+"""Why a ranked pattern is where it is."""
+
+from typing import Any, Self
+
+from spark_mining.model import checks
+from spark_mining.model.dataset import ITEMS, is_spark
+from spark_mining.model.errors import OptionError
+from spark_mining.model.report import Mined, Report
+from spark_mining.report import excerpt, glossary
+from spark_mining.report.wording import amount, counted, group_name, itemset, percent, probability
+
+Row = dict[str, Any]
+
+_NULL_MODELS = {
+    "items": "the item model (are these items just common?)",
+    "baskets": "the basket model (are these baskets just long?)",
+}
+
+
+class Explanation(str):
+    """Text that shows as it is at a prompt. `facts` holds the values behind it, by column name."""
+
+    facts: Row
+
+    def __new__(cls, text: str, facts: Row | None = None) -> Self:
+        explanation = super().__new__(cls, text)
+        explanation.facts = facts or {}
+        return explanation
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def explain(mined: Mined, rank: int, group: Any = ...) -> Explanation:
+    if mined.report.miner not in excerpt.RANKED:
+        raise OptionError(
+            f"Only mini and dofia rank their patterns, so a result of {mined.report.miner} has no `rank`."
+        )
+    rank = checks.whole_number("rank", rank)
+    place = ""
+    if mined.group_by or group is not ...:
+        found = excerpt.find_group(mined, group)
+        place = f" for {group_name(found.to_pylist()[0], mined.group_by)}"
+        mined = excerpt.one_group(mined, found)
+    if rank > mined.report.patterns:
+        raise OptionError(
+            f"There is no `rank` {rank:,}{place}, among {counted(mined.report.patterns, 'pattern')}."
+        )
+    if mined.report.miner == "mini":
+        rows = picks(mined, rank)
+        row, sentences = rows[-1], reasons(rows, rank, mined.report)
+    else:
+        row = _ranked_row(mined, rank)
+        sentences = _dofia_reasons(row, mined.report)
+    return Explanation("\n".join([f"Rank {rank}{place}: {itemset(row[ITEMS])}", *sentences]), row)
+
+
+def picks(mined: Mined, limit: int) -> list[Row]:
+    """The first rows of an ungrouped MINI result, each with its details."""
+    details = {row["rank"]: row for row in mined.details["picks"].to_pylist()}
+    return [row | details[row["rank"]] for row in excerpt.top_rows(mined, limit).to_pylist()]
+
+
+def reasons(rows: list[Row], rank: int, report: Report) -> list[str]:
+    """The sentences about one of MINI's picks. `rows` holds it and all before it."""
+    pick = rows[rank - 1]
+    sentences = [_observed(pick, report), _penalties(pick, rows), _decided(pick)]
+    if report.options["significance"] is not None:
+        sentences.append(
+            f"To be significant at this size, p had to be at most {probability(pick['log10_cutoff'])}."
+        )
+    if not pick["exact"]:
+        sentences.append("A limit cut the search short, so a better pick may exist.")
+    return sentences
+
+
+def _held(row: Row, report: Report) -> str:
+    return f"Seen in {row['count']:,} of {counted(report.baskets, 'basket')} ({percent(row['support'])})"
+
+
+def _observed(pick: Row, report: Report) -> str:
+    expected = pick["expected_count"]
+    if expected < 0.001:
+        return f"{_held(pick, report)}, where independent items would be expected in fewer than 0.001."
+    return (
+        f"{_held(pick, report)}: {amount(pick['count'] / expected)} times the {amount(expected)} "
+        "expected if its items were independent."
+    )
+
+
+def _penalties(pick: Row, rows: list[Row]) -> str:
+    first, last = probability(pick["log10_p_initial"]), probability(pick["log10_p"])
+    if not pick["penalised_by"]:
+        return f"The chance of that by luck is p = {last}, and no earlier pick penalised it."
+    earlier = "; ".join(_overlap(pick, rows[rank - 1]) for rank in pick["penalised_by"])
+    return f"The chance of that by luck was p = {first}, and rose to {last} when penalised by {earlier}."
+
+
+def _overlap(pick: Row, earlier: Row) -> str:
+    theirs = set(earlier[ITEMS])
+    shared = [item for item in pick[ITEMS] if item in theirs]
+    return f"pick {earlier['rank']} (shares {itemset(shared, 50) if shared else 'baskets but no item'})"
+
+
+def _decided(pick: Row) -> str:
+    (other,) = set(_NULL_MODELS) - {pick["null_model"]}
+    return (
+        f"That p comes from {_NULL_MODELS[pick['null_model']]}. The larger p of the two null models decides, "
+        f"and {_NULL_MODELS[other]} gave {probability(pick[f'log10_p_{other}'])}."
+    )
+
+
+def _ranked_row(mined: Mined, rank: int) -> Row:
+    rows = mined.rows
+    if is_spark(rows):
+        return rows.where(rows["rank"] == rank).first().asDict()
+    return rows.slice(rank - 1, 1).to_pylist()[0]
+
+
+def _dofia_reasons(row: Row, report: Report) -> list[str]:
+    return [
+        f"{_held(row, report)}, and it fills {percent(row['occupancy'])} of those.",
+        f"Its quality is {row['quality']:.3f}: {glossary.quality_formula(report)}.",
+    ]

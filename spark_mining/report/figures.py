@@ -1,0 +1,208 @@
+"""The main figure of each kind of result, and the data's profile."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from spark_mining.model.dataset import ITEMS
+from spark_mining.model.report import Mined, Report
+from spark_mining.report import canvas, excerpt, tiles, wording
+from spark_mining.report.canvas import BLUE, GREY, ORANGE, PALE
+
+POINTS = 1_000
+NAMED = 12
+MOST_BARS = 60
+
+
+def plot(mined: Mined, group: Any = ...) -> Figure:
+    """MINI's tiles describe one data set, so with groups the default is the largest that has picks."""
+    if group is not ...:
+        chosen = excerpt.find_group(mined, group)
+    elif mined.group_by and mined.report.miner == "mini" and mined.report.patterns:
+        chosen = excerpt.largest_groups(mined, 1, among=mined.details["picks"])
+    else:
+        return main_figure(mined)
+    return main_figure(
+        excerpt.one_group(mined, chosen), wording.group_name(chosen.to_pylist()[0], mined.group_by)
+    )
+
+
+def main_figure(mined: Mined, heading: str = "", rows: pa.Table | None = None) -> Figure:
+    """`rows` is the result's top, if the caller has it already."""
+    if not mined.report.patterns:
+        chart = canvas.new_chart(1.2)
+        chart.text(0.5, 0.4, wording.headline(mined.report), ha="center", color=GREY)
+    elif mined.report.miner == "mini":
+        chart = tiles.tiles_figure(mined)
+    else:
+        draw = _DRAWERS.get(mined.report.miner, _itemsets)
+        chart = draw(mined, excerpt.top_rows(mined, POINTS) if rows is None else rows)
+    heading = " ".join(
+        filter(None, [wording.shortened(heading, 80), "" if mined.report.complete else "(incomplete)"])
+    )
+    if heading:
+        chart.suptitle(heading, x=0.005, ha="left", fontsize=12)
+    return canvas.finished(chart)
+
+
+def _dofia(mined: Mined, rows: pa.Table) -> Figure:
+    best = rows.sort_by("rank").slice(0, NAMED).to_pylist()
+    names = [_in_group(row, mined, wording.itemset(row[ITEMS], 58), 58) for row in best]
+    marks = [chr(ord("A") + index) if mined.group_by else str(row["rank"]) for index, row in enumerate(best)]
+    chart, axes = _scatter(mined, rows, "occupancy", best, marks, names)
+    canvas.title(axes, "Support against occupancy" + _of_all(mined, rows))
+    axes.set_ylabel("Occupancy: how much of its baskets it fills")
+    return chart
+
+
+def _rules(mined: Mined, rows: pa.Table) -> Figure:
+    best = rows.slice(0, NAMED).to_pylist()
+    sides = [
+        f"{wording.itemset(row['antecedent'], 38)} → {wording.itemset(row['consequent'], 18)}" for row in best
+    ]
+    names = [_in_group(row, mined, rule, 58) for row, rule in zip(best, sides, strict=True)]
+    chart, axes = _scatter(mined, rows, "confidence", best, [str(n + 1) for n in range(len(best))], names)
+    canvas.title(axes, "Support against confidence" + _of_all(mined, rows))
+    axes.set_ylabel("Confidence: how often the rule holds")
+    return chart
+
+
+def _scatter(
+    mined: Mined, rows: pa.Table, measure: str, best: list[dict[str, Any]], marks: list[str], names: list[str]
+) -> tuple[Figure, Axes]:
+    """Support against `measure`, with the best rows marked and named in a key beside it."""
+    chart = canvas.new_chart(4.4)
+    axes, key = chart.subplots(1, 2, width_ratios=[5, 4])
+    support, height = rows["support"].to_numpy(), rows[measure].to_numpy()
+    axes.scatter(support, height, s=18, color=BLUE, alpha=0.45, linewidths=0)
+    axes.scatter([row["support"] for row in best], [row[measure] for row in best], s=36, color=ORANGE)
+    pad = max(0.02, 0.1 * np.ptp(height))
+    axes.set(xlim=(0, support.max() * 1.12), ylim=(max(0, height.min() - pad), height.max() + pad))
+    axes.locator_params(nbins=7, steps=[1, 2, 5, 10])
+    bottom, top = axes.get_ylim()  # The room above 100% is only for labels.
+    axes.set_yticks([tick for tick in axes.get_yticks() if bottom <= tick <= min(top, 1.001)])
+    _mark_points(axes, [(row["support"], row[measure]) for row in best], marks)
+    axes.set_xlabel("Support: the share of baskets that hold it")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(color=PALE)
+    canvas.title(
+        key, "The best of each group first" if mined.group_by and measure == "occupancy" else "The best"
+    )
+    canvas.numbered_key(key, marks, names)
+    key.set_ylim(NAMED - 0.5, -0.7)
+    return chart, axes
+
+
+def _mark_points(axes: Axes, points: list[tuple[float, float]], marks: list[str]) -> None:
+    """Points too close to label apart share one label."""
+    clusters: list[tuple[np.ndarray, tuple[float, float], list[str]]] = []
+    for point, mark in zip(points, marks, strict=True):
+        place = axes.transLimits.transform(point)
+        near = next((each for each in clusters if (abs(each[0] - place) < (0.07, 0.045)).all()), None)
+        if near is None:
+            clusters.append((place, point, [mark]))
+        else:
+            near[2].append(mark)
+    for _, point, shared in clusters:
+        text = ", ".join(shared) if len(shared) <= 6 else f"{', '.join(shared[:3])} +{len(shared) - 3}"
+        axes.annotate(
+            text, point, (0, 6), textcoords="offset points", ha="center", fontsize=9, fontweight="bold"
+        )
+
+
+def _itemsets(mined: Mined, rows: pa.Table) -> Figure:
+    """Single items are in the data's profile already, so larger sets are named when there are any."""
+    records = rows.to_pylist()
+    several = [row for row in records if len(row[ITEMS]) > 1]
+    best = (several or records)[:NAMED]
+    chart = canvas.new_chart(4)
+    commonest, sizes = chart.subplots(1, 2)
+    names = [_in_group(row, mined, wording.itemset(row[ITEMS], 40), 40) for row in best]
+    canvas.named_bars(commonest, names, [row["count"] for row in best])
+    canvas.title(commonest, "The commonest" + (" of two items or more" if several else ""))
+    _histogram(sizes, excerpt.size_counts(mined.rows), "Items in the set", "Itemsets")
+    canvas.title(sizes, f"All {mined.report.patterns:,}, by size")
+    return chart
+
+
+def _recommendations(mined: Mined, rows: pa.Table) -> Figure:
+    answers = Counter(tuple(items or ()) for items in rows[ITEMS].to_pylist()).most_common(NAMED)
+    chart = canvas.new_chart(1.2 + 0.25 * len(answers))
+    axes = chart.subplots()
+    names = [wording.itemset(items, 60) or "(nothing qualified)" for items, _ in answers]
+    canvas.named_bars(axes, names, [queries for _, queries in answers], "Queries")
+    part = f" (first {len(rows):,} queries)" if len(rows) < mined.report.patterns else ""
+    canvas.title(axes, f"The commonest recommendations{part}")
+    return chart
+
+
+def _scores(mined: Mined, rows: pa.Table) -> Figure:
+    groups = rows.slice(0, NAMED).to_pylist()
+    chart = canvas.new_chart(1.4 + 0.45 * len(groups))
+    axes = chart.subplots()
+    for shift, name, colour in ((-0.26, "precision", BLUE), (0, "recall", GREY), (0.26, "f1", ORANGE)):
+        axes.barh(
+            np.arange(len(groups)) + shift, [row[name] for row in groups], 0.24, color=colour, label=name
+        )
+    names = [
+        wording.shortened(wording.group_name(row, mined.group_by), 50) or "All baskets" for row in groups
+    ]
+    canvas.name_rows(axes, names)
+    canvas.title(axes, "Leave-one-out scores" + _of_all(mined, rows.slice(0, NAMED)))
+    axes.set_xlim(0, 1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x", color=PALE)
+    chart.legend(loc="outside lower right", ncols=3, frameon=False)
+    return chart
+
+
+_DRAWERS = {"dofia": _dofia, "rules": _rules, "recommend": _recommendations, "evaluate": _scores}
+
+
+def profile_figure(report: Report) -> Figure:
+    top = report.top_items[:NAMED]
+    chart = canvas.new_chart(3.4 if top else 2.6)
+    panels = chart.subplots(1, 2 if top else 1, squeeze=False)[0]
+    if top:
+        names = [wording.shortened(wording.label(item), 30) for item, _ in top]
+        canvas.named_bars(panels[0], names, [count for _, count in top])
+        canvas.title(panels[0], "The commonest items")
+    _histogram(panels[-1], report.basket_lengths, "Items in the basket", "Baskets")
+    canvas.title(panels[-1], "Basket lengths")
+    return canvas.finished(chart)
+
+
+def _histogram(axes: Axes, counts: dict[int, int], across: str, up: str) -> None:
+    """A long thin tail is gathered in the last bar, as one huge basket would squash all the others."""
+    values = np.array(sorted(counts))
+    weights = np.array([counts[value] for value in values])
+    last = values[-1]
+    if last > MOST_BARS:
+        last = max(MOST_BARS, values[np.searchsorted(np.cumsum(weights), 0.99 * weights.sum())])
+    step = math.ceil((last - values[0] + 1) / (MOST_BARS + 1))
+    starts, bins = np.unique(np.minimum(values, last) // step * step, return_inverse=True)
+    axes.bar(starts, np.bincount(bins, weights), width=0.85 * step, color=BLUE)
+    axes.set_xlabel(across + (f" (the last bar runs to {values[-1]:,})" if last < values[-1] else ""))
+    axes.set_ylabel(up)
+    axes.set_xlim(starts[0] - step, starts[-1] + step)
+    axes.grid(axis="y", color=PALE)
+    canvas.whole_ticks(axes.xaxis)
+    canvas.whole_ticks(axes.yaxis)
+
+
+def _in_group(row: dict[str, Any], mined: Mined, name: str, width: int) -> str:
+    if not mined.group_by:
+        return name
+    group = wording.shortened(", ".join(wording.label(row[column]) for column in mined.group_by), 22)
+    return wording.shortened(f"{group}: {name}", width)
+
+
+def _of_all(mined: Mined, rows: pa.Table) -> str:
+    return f" (top {len(rows):,} of {mined.report.patterns:,})" if len(rows) < mined.report.patterns else ""

@@ -1,0 +1,155 @@
+"""One self-contained HTML page for a result."""
+
+import base64
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from markupsafe import Markup
+
+from spark_mining.model.dataset import ITEMS
+from spark_mining.model.errors import OptionError
+from spark_mining.model.report import Mined, Report
+from spark_mining.outputs.destination import is_uri
+from spark_mining.outputs.local import STORE, check_writable
+from spark_mining.outputs.staging import recover, staged
+from spark_mining.outputs.text import is_list
+from spark_mining.report import canvas, excerpt, explanation, figures, glossary, tiles, wording
+from spark_mining.report.markup import templates
+from spark_mining.report.table import Column, Table, tabulate
+
+MOST_ROWS = 1_000
+MOST_ITEMS = 50_000
+MOST_GROUPS_LISTED = 50
+MOST_GROUPS_DRAWN = 4
+SIGNATURE = b'<meta name="generator" content="spark-mining">'
+
+_CAPTIONS = {
+    "dofia": "Each dot is a pattern. Further right, more baskets hold it. "
+    "Higher up, those baskets hold little else.",
+    "rules": "Each dot is a rule. Further right, it is seen in more baskets. "
+    "Higher up, it is right more often.",
+    "recommend": "The sets that were recommended most often.",
+    "evaluate": "Each measure runs from 0% to 100%, and higher is better.",
+    "mini": "Left: the baskets stand side by side, and blue marks those that hold the pick, so blue above "
+    "blue means the same baskets. Right: a line shows how much of a pick's surprise the "
+    "earlier picks explain.",
+}
+_ITEMSETS_CAPTION = "The itemsets that most baskets hold, and how many itemsets there are of each size."
+
+
+@dataclass
+class Panel:
+    """A main figure, with the reasons for MINI's picks in it."""
+
+    image: str
+    reasons: list[tuple[dict[str, Any], list[str]]] = field(default_factory=list)
+
+
+def write(mined: Mined, path: str | os.PathLike[str], overwrite: bool) -> None:
+    """Whole or not at all. A notebook cell may be run twice, so an earlier page needs no `overwrite`."""
+    if is_uri(os.fspath(path)):
+        raise OptionError(f"A page is one local file, so `path` cannot be {os.fspath(path)!r}.")
+    target = STORE.resolve(os.fspath(path))
+    if os.path.isdir(target):
+        raise OptionError(f"{path} is a folder. Give `path` a file name, such as report.html.")
+    check_writable("path", target)
+    recover(STORE, target)
+    if os.path.exists(target) and not overwrite:
+        with open(target, "rb") as existing:
+            opening = existing.read(256)
+        if opening and SIGNATURE not in opening:
+            raise OptionError(f"{path} exists, and is not an earlier report. Add `overwrite` to replace it.")
+    with staged(STORE, target) as new:
+        Path(new).write_text(render(mined), encoding="utf-8")
+
+
+def render(mined: Mined) -> str:
+    report = mined.report
+    rows = _within_item_budget(excerpt.top_rows(mined, MOST_ROWS), mined)
+    script = templates().get_template("page.js").render()
+    return (
+        templates()
+        .get_template("page.html")
+        .render(
+            report=report,
+            headline=wording.headline(report),
+            question=glossary.QUESTIONS[report.miner],
+            remarks=wording.remarks(mined),
+            ending=wording.ENDINGS.get(report.stop_reason)
+            if report.miner == "mini" and not mined.group_by
+            else None,
+            facts=_facts(report),
+            panels=_panels(mined, rows) if len(rows) else [],
+            caption=_CAPTIONS.get(report.miner, _ITEMSETS_CAPTION),
+            table=_with_sizes(tabulate(mined, rows), report),
+            profile=canvas.as_image_address(figures.profile_figure(report))
+            if report.basket_lengths
+            else None,
+            group_by=mined.group_by,
+            groups=excerpt.largest_groups(mined, MOST_GROUPS_LISTED).to_pylist() if mined.group_by else [],
+            settings=_settings(report),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _within_item_budget(rows: pa.Table, mined: Mined) -> pa.Table:
+    """Fewer rows if they are very long, since a browser slows with the number of items and not of rows."""
+    lists = [column for column in rows.columns if is_list(column.type)]
+    items = sum(pc.sum(pc.list_value_length(column), min_count=0).as_py() for column in lists)
+    return rows if items <= MOST_ITEMS else excerpt.top_rows(mined, max(1, len(rows) * MOST_ITEMS // items))
+
+
+def _with_sizes(table: Table, report: Report) -> Table:
+    """Single items lead an unranked result, so its reader needs a way to bring the large sets up."""
+    if report.miner in excerpt.UNRANKED:
+        place = [column.name for column in table.columns].index(ITEMS)
+        sizes = [len(items) for items in table.columns[place].values]
+        table.columns.insert(place + 1, Column("size", "number", sizes, glossary.meaning("size", report)))
+    return table
+
+
+def _panels(mined: Mined, rows: pa.Table) -> list[Panel]:
+    if mined.report.miner != "mini":
+        return [Panel(canvas.as_image_address(figures.main_figure(mined, rows=rows)))]
+    if not mined.group_by:
+        return [_picks_panel(mined, "")]
+    groups = excerpt.largest_groups(mined, MOST_GROUPS_DRAWN, among=rows)
+    return [
+        _picks_panel(
+            excerpt.one_group(mined, groups.slice(index, 1)), wording.group_name(group, mined.group_by)
+        )
+        for index, group in enumerate(groups.to_pylist())
+    ]
+
+
+def _picks_panel(mined: Mined, heading: str) -> Panel:
+    picks = explanation.picks(mined, tiles.MOST_PICKS)
+    reasons = [(pick, explanation.reasons(picks, pick["rank"], mined.report)) for pick in picks]
+    return Panel(canvas.as_image_address(figures.main_figure(mined, heading)), reasons)
+
+
+def _facts(report: Report) -> dict[str, str]:
+    most = " (most in a group)" if report.groups is not None else ""
+    facts = {"baskets": f"{report.baskets:,}", f"distinct items{most}": f"{report.items:,}"}
+    if report.basket_lengths:
+        mean = np.average(list(report.basket_lengths), weights=list(report.basket_lengths.values()))
+        facts["items in the average basket"] = f"{mean:,.1f}"
+    return facts | {f"minimum count for a pattern{most}": f"{report.min_count:,}"}
+
+
+def _settings(report: Report) -> dict[str, str]:
+    """The options that were in force. None is left out, except where it is a choice."""
+    chosen = {
+        name: wording.itemset(value) if isinstance(value, list | tuple) else wording.label(str(value))
+        for name, value in report.options.items()
+        if value not in (None, (), []) or name in ("k", "significance")
+    }
+    return {"miner": report.miner} | chosen

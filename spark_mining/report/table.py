@@ -1,0 +1,85 @@
+"""The top of a result as a table, in plain text and for the templates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from rich.cells import cell_len
+
+from spark_mining.model.report import Mined
+from spark_mining.outputs.text import is_list
+from spark_mining.report import excerpt, glossary, wording
+
+TEXT_ROWS = 10
+TEXT_WIDTH = 60
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    """text, items or number."""
+    values: list[Any]
+    meaning: str = ""
+
+    def written(self, row: int, width: int = 200) -> str:
+        value = self.values[row]
+        if value is None and self.kind != "text":
+            return "–"
+        if self.kind == "number":
+            return glossary.MEASURES[self.name].write(value)
+        return (
+            wording.itemset(value, width)
+            if self.kind == "items"
+            else wording.shortened(wording.label(value), width)
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    rows: int
+    cut: str
+    """Which rows these are, if they are not all."""
+
+
+def tabulate(mined: Mined, rows: pa.Table) -> Table:
+    columns = []
+    for field in rows.schema:
+        values = rows[field.name].to_pylist()
+        if field.name in mined.group_by:
+            columns.append(Column(field.name, "text", values))
+        elif glossary.is_measure(field.name, mined.report):
+            columns.append(Column(field.name, "number", values, glossary.meaning(field.name, mined.report)))
+        else:
+            columns.append(Column(field.name, "items" if is_list(field.type) else "text", values))
+    return Table(columns, len(rows), _cut(mined, len(rows)))
+
+
+def _cut(mined: Mined, shown: int) -> str:
+    if shown >= mined.report.patterns:
+        return ""
+    part = f"{shown:,} of {mined.report.patterns:,}"
+    keys = excerpt.leading_columns(mined)
+    return f"Showing the top {part}, by {keys[0][0]}." if keys else f"Showing the first {part}."
+
+
+def as_text(mined: Mined, released: bool = False) -> str:
+    if released:  # Showing a row would make Spark mine again.
+        return f"{wording.headline(mined.report)} (closed)"
+    lines = [wording.headline(mined.report), *wording.remarks(mined)]
+    if mined.report.patterns:
+        table = tabulate(mined, excerpt.top_rows(mined, TEXT_ROWS))
+        padded = [_padded(column, table.rows) for column in table.columns]
+        lines += ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+        lines.append(table.cut)
+    return "\n".join(filter(None, lines))
+
+
+def _padded(column: Column, rows: int) -> list[str]:
+    cells = [wording.label(column.name), *(column.written(row, TEXT_WIDTH) for row in range(rows))]
+    width = max(map(cell_len, cells))
+    gaps = [" " * (width - cell_len(cell)) for cell in cells]
+    return [
+        gap + cell if column.kind == "number" else cell + gap for gap, cell in zip(gaps, cells, strict=True)
+    ]
