@@ -1,6 +1,7 @@
 """The decorators that compile kernels, and the place where compiled code is cached."""
 
 import hashlib
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,6 +60,24 @@ def _writable(folder: Path) -> bool:
 
 CACHE_FOLDER = _cache_folder()
 
+
+class _CompileNotice(event.Listener):
+    """Says once why the first run is slow."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.said = True
+            later = "Later runs load them from disk." if CACHE_FOLDER else "No folder can cache them."
+            logging.getLogger("spark_mining").warning("Compiling kernels, for up to half a minute. %s", later)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
 # NumPy's error model leaves out the checks that would raise, which also lets Numba drop reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -78,3 +98,8 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so counts no references."""
     return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A helper so short, or called so often, that the call would cost as much as the work."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)

@@ -35,7 +35,7 @@ class Vocabulary:
 
 
 class Baskets(NamedTuple):
-    """Encoded baskets. Row i holds `items[offsets[i] : offsets[i + 1]]`, as ascending int32 codes."""
+    """Encoded baskets. Row i holds `items[offsets[i] : offsets[i + 1]]`, int32 codes in any order."""
 
     offsets: np.ndarray
     items: np.ndarray
@@ -43,3 +43,19 @@ class Baskets(NamedTuple):
     """How many baskets each row stands for (int64)."""
     lengths: np.ndarray
     """|t|, which also counts the items outside the vocabulary (int32)."""
+
+
+class IndexedBaskets(NamedTuple):
+    """Baskets laid out for the search: shortest first, and with the rows that hold each item."""
+
+    offsets: np.ndarray
+    items: np.ndarray
+    lengths: np.ndarray
+    shifts: np.ndarray
+    """Row i stands for 2^shifts[i] baskets, which lets a popcount weigh it."""
+    holder_offsets: np.ndarray
+    holders: np.ndarray
+    """The rows that hold item i are `holders[holder_offsets[i] : holder_offsets[i + 1]]`, ascending."""
+    bitmap_starts: np.ndarray
+    bitmaps: np.ndarray
+    """The same rows as bits, from `bitmap_starts[i]`, which is -1 for an item too rare to repay them."""

@@ -44,3 +44,7 @@ class Ragged(NamedTuple):
         sizes = self.offsets[indices + 1] - starts
         offsets = offsets_of(sizes)
         return Ragged(offsets, self.values[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])])
+
+    def slice(self, first: int, stop: int) -> "Ragged":
+        offsets = self.offsets[first : stop + 1]
+        return Ragged(offsets - offsets[0], self.values[offsets[0] : offsets[-1]])

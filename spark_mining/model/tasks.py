@@ -26,8 +26,7 @@ class Branch:
     """Items in every basket of the node, which a result may hold or not at the same count."""
     path: Position = ()
     min_count: int = 0
-    min_size: int = 0
-    """The least count and size that the bounds above this node left possible."""
+    """The least count that the bounds above this node left possible."""
     costs: np.ndarray | None = None
     """An estimate of the work under each of `tail`."""
 
@@ -44,6 +43,8 @@ class Task:
     shallow: bool = False
     """Open only the branches' own children, judging each by its item counts and basket lengths alone,
     and hand back all below them. A runner can so divide a node whose baskets it cannot gather."""
+    exact: bool = False
+    """Its count of work will decide something, so a runner should neither divide it nor cut its rows."""
 
 
 @dataclass

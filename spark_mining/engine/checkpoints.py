@@ -1,0 +1,151 @@
+"""Saving ranked searches between rounds, so that a job can go on after its driver dies.
+
+The folder holds `checkpoint.json`, which names the data and options, and one `.npz` file for each search.
+MINI runs several searches. Resuming replays its steps, and each search starts from its file if it has one.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from spark_mining.engine.search import Search
+from spark_mining.model.baskets import Vocabulary
+from spark_mining.model.errors import OptionError
+from spark_mining.model.patterns import Patterns
+from spark_mining.model.query import Query
+from spark_mining.model.ragged import Ragged
+from spark_mining.model.tasks import Branch
+
+FORMAT_VERSION = 1
+
+_BRANCH_LISTS = {"prefix": np.int32, "optional": np.int32, "path": np.int64}
+
+
+@dataclass
+class Standing:
+    """Where a search stands between two rounds."""
+
+    pending: list[Branch]
+    found: list[Patterns]
+    patterns: int = 0
+    nodes: int = 0
+    work: int = 0
+
+
+class Checkpoints:
+    def __init__(
+        self, folder: str | os.PathLike[str], query: Query, vocabulary: Vocabulary, fingerprint: int
+    ) -> None:
+        self.folder = Path(folder)
+        census = (
+            vocabulary.labels.to_pylist(),
+            vocabulary.counts.tolist(),
+            vocabulary.baskets,
+            vocabulary.distinct_items,
+        )
+        identity = {
+            "format_version": FORMAT_VERSION,
+            "options": json.loads(json.dumps({"miner": query.goal.name} | query.options(), default=str)),
+            "data": _digest(*census, fingerprint),
+        }
+        manifest = self.folder / "checkpoint.json"
+        try:
+            if not manifest.exists():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                if any(self.folder.glob("search-*.npz")):
+                    raise OptionError(
+                        f"The checkpoint in {self.folder} has lost its checkpoint.json. Delete it."
+                    )
+                _replace(manifest, lambda file: file.write(json.dumps(identity, indent=1).encode()))
+            saved = json.loads(manifest.read_bytes())
+        except (OSError, json.JSONDecodeError) as error:
+            raise OptionError(
+                f"`checkpoint` must be a folder that the driver can read and write: {error}"
+            ) from None
+        differences = {"format_version": "a later release", "options": "other options", "data": "other data"}
+        for key, difference in differences.items():
+            if saved.get(key) != identity[key]:
+                raise OptionError(
+                    f"The checkpoint in {self.folder} was made with {difference}. "
+                    "Delete it, or give `checkpoint` another folder."
+                )
+
+    def _path(self, search: Search) -> Path:
+        picks = [each.tolist() for each in search.cover.picks] if search.cover else []
+        significance = getattr(search.goal, "significance", None)
+        return (
+            self.folder
+            / f"search-{_digest(search.min_count, search.keep, f'{search.floor:.6g}', picks, significance)}.npz"
+        )
+
+    def save(self, search: Search, standing: Standing) -> None:
+        pending, found = standing.pending, Patterns.concat(standing.found)
+        nodes = {branch.path: branch for branch in pending}  # The branches of one node share its long tail.
+        node_index = {path: index for index, path in enumerate(nodes)}
+        lists = {
+            name: Ragged.of([getattr(each, name) for each in nodes.values()], kind)
+            for name, kind in _BRANCH_LISTS.items()
+        }
+        lists["tail"] = Ragged.of([each.tail for each in nodes.values()])
+        lists["costs"] = Ragged.of(
+            [np.ones(len(each.tail)) if each.costs is None else each.costs for each in nodes.values()], float
+        )
+        lists["items"] = found.items
+        if found.lengths is not None:
+            lists["lengths"] = found.lengths
+        arrays: dict[str, Any] = {
+            "totals": np.array([standing.patterns, standing.nodes, standing.work]),
+            "branches": np.array(
+                [(node_index[each.path], each.first, each.stop, each.min_count) for each in pending], np.int64
+            ),
+            "counts": found.counts,
+        }
+        arrays |= {f"score.{name}": values for name, values in found.scores.items()}
+        for name, ragged in lists.items():
+            arrays |= {f"{name}.offsets": ragged.offsets, f"{name}.values": ragged.values}
+        _replace(self._path(search), lambda file: np.savez(file, **arrays))
+
+    def load(self, search: Search) -> Standing | None:
+        if not self._path(search).exists():
+            return None
+        with np.load(self._path(search)) as file:
+            arrays = dict(file)
+        names = (name.removesuffix(".offsets") for name in arrays if name.endswith(".offsets"))
+        lists = {name: Ragged(arrays[f"{name}.offsets"], arrays[f"{name}.values"]) for name in names}
+        scores = {
+            name.removeprefix("score."): values
+            for name, values in arrays.items()
+            if name.startswith("score.")
+        }
+        pending = [
+            Branch(
+                first=first,
+                stop=stop,
+                min_count=min_count,
+                path=tuple(lists["path"].row(node).tolist()),
+                **{name: lists[name].row(node) for name in ("tail", "prefix", "optional", "costs")},
+            )
+            for node, first, stop, min_count in arrays["branches"].tolist()
+        ]
+        found = Patterns(lists["items"], arrays["counts"], scores, lists.get("lengths"))
+        return Standing(pending, [found], *arrays["totals"].tolist())
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:20]
+
+
+def _replace(path: Path, write: Callable[[IO[bytes]], object]) -> None:
+    """A kill at any moment leaves the old file or the new one."""
+    draft = path.with_suffix(".draft")
+    with draft.open("wb") as file:
+        write(file)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

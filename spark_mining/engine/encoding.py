@@ -1,0 +1,76 @@
+"""From clean baskets to the integers that the kernels search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from spark_mining.engine.cleaning import Cleaned, as_labels, is_among, recoded
+from spark_mining.kernels.indexing import index
+from spark_mining.kernels.rows import add_up_equal_rows, hash_rows, take_rows
+from spark_mining.model.arrow import indices_or, to_arrow, to_numpy
+from spark_mining.model.baskets import Baskets, Census, Vocabulary
+from spark_mining.model.query import Constraints
+from spark_mining.model.ragged import Ragged
+
+__all__ = ["choose_vocabulary", "encode", "fingerprint", "index", "merge"]
+
+
+def choose_vocabulary(census: Census, constraints: Constraints, min_count: int) -> Vocabulary:
+    """The frequent, allowed items. It is empty if one of `must_contain` is not among them."""
+    allowed = census.counts >= min_count
+    if constraints.within is not None:
+        allowed &= is_among(census.labels, constraints.within)
+    for label in as_labels(constraints.must_contain, census.labels.type):
+        if label is None or not (allowed & to_numpy(pc.is_in(census.labels, value_set=label))).any():
+            allowed[:] = False
+    labels = census.labels.filter(to_arrow(allowed))
+    order = pc.sort_indices(labels)
+    labels, counts = labels.take(order), census.counts[allowed][to_numpy(order)].astype(np.int64)
+    required = np.flatnonzero(is_among(labels, constraints.must_contain)).astype(np.int32)
+    return Vocabulary(labels, counts, required, census.baskets, census.distinct_items)
+
+
+def encode(cleaned: Cleaned, vocabulary: Vocabulary) -> Baskets:
+    """The baskets that can support a result, cut to the vocabulary, with equal ones merged."""
+    codes = indices_or(pc.index_in(cleaned.labels, value_set=vocabulary.labels), -1)
+    rows, _ = recoded(cleaned.baskets, codes)
+    useful = rows.sizes > 0
+    if len(vocabulary.required):
+        required = np.full(len(vocabulary.labels), -1)
+        required[vocabulary.required] = vocabulary.required
+        useful = recoded(rows, required)[0].sizes == len(vocabulary.required)
+    return _merged(Baskets(*rows, useful.astype(np.int64), cleaned.baskets.sizes.astype(np.int32)))
+
+
+def merge(parts: Sequence[Baskets]) -> Baskets:
+    """One set of baskets from one or more, with equal rows merged."""
+    rows = Ragged.concat([Ragged(part.offsets, part.items.astype(np.int32, copy=False)) for part in parts])
+    weights = np.concatenate([part.weights for part in parts], dtype=np.int64)
+    return _merged(Baskets(*rows, weights, np.concatenate([part.lengths for part in parts], dtype=np.int32)))
+
+
+def fingerprint(baskets: Baskets) -> int:
+    """A hash that ignores order and merging. Those of separate parts add up, modulo 2^64."""
+    return int((_hashes(baskets) * baskets.weights).sum()) % (1 << 64)
+
+
+def _hashes(baskets: Baskets) -> np.ndarray:
+    hashes = np.empty(len(baskets.weights), np.int64)
+    kinds = (np.int64, np.int32, np.int64, np.int32)
+    hash_rows(
+        Baskets(*(np.require(array, kind, "CW") for array, kind in zip(baskets, kinds, strict=True))), hashes
+    )
+    return hashes
+
+
+def _merged(baskets: Baskets) -> Baskets:
+    rows = len(baskets.weights)
+    table = np.full(1 << (2 * rows).bit_length(), -1, np.int64)
+    marks, weights = np.full(baskets.items.max(initial=0) + 1, -1), np.zeros(rows, np.int64)
+    add_up_equal_rows(baskets, _hashes(baskets), table, marks, weights)
+    kept = np.flatnonzero(weights)
+    items = Ragged(baskets.offsets, baskets.items)
+    return Baskets(
+        *(items if len(kept) == rows else take_rows(items, kept)), weights[kept], baskets.lengths[kept]
+    )

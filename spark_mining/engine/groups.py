@@ -1,0 +1,145 @@
+"""Mining each group of a table as a data set of its own."""
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_mining.engine.mining import deadline_of, mine, require_baskets
+from spark_mining.engine.threads import ThreadRunner, available_cores, map_on_threads
+from spark_mining.model.arrow import indices_or, to_arrow, to_numpy
+from spark_mining.model.dataset import ITEMS
+from spark_mining.model.errors import LimitError
+from spark_mining.model.execution import Execution
+from spark_mining.model.query import Query
+from spark_mining.model.report import Mined, Report
+
+
+def split_groups(table: pa.Table, group_by: Sequence[str]) -> tuple[pa.Table, list[pa.Table]]:
+    """The distinct keys, ascending with null first, and the rows of each."""
+    ranks = [
+        to_numpy(pc.rank(table[name].combine_chunks(), [("", "ascending", "at_start")], tiebreaker="dense"))
+        for name in group_by
+    ]
+    order = np.lexsort(ranks[::-1])
+    starts_group = np.arange(len(order)) == 0
+    for rank in ranks:
+        starts_group[1:] |= rank[order[1:]] != rank[order[:-1]]
+    table, starts = table.take(to_arrow(order)), np.flatnonzero(starts_group)
+    sizes = np.diff(starts, append=len(order))
+    keys = table.select(list(group_by)).take(to_arrow(starts))
+    return keys, [
+        table.slice(start, size) for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
+    ]
+
+
+def mine_groups(
+    table: pa.Table,
+    group_by: Sequence[str],
+    query: Query,
+    execution: Execution,
+    deadline: float | None = None,
+) -> Mined:
+    """Small groups get a thread each, and a group too large for that gets them all in turn."""
+    deadline = deadline or deadline_of(execution)
+    keys, groups = split_groups(table, group_by)
+    threads, stop = execution.threads or available_cores(), threading.Event()
+    parts: dict[int, Mined] = {}
+    total = np.zeros(len(groups), np.int64)
+
+    def mine_one(index: int, threads: int) -> None:
+        folder = execution.checkpoint and Path(execution.checkpoint, f"group-{index}")
+        alone = replace(execution, allow_empty=True, progress=None, checkpoint=folder)
+        parts[index] = mine(ThreadRunner(groups[index][ITEMS], threads, stop), query, alone, deadline)
+        total[index] = parts[index].report.patterns
+        check_total(int(total.sum()), execution)
+        if execution.progress:
+            execution.progress("groups", len(parts) / len(groups))
+
+    cells = np.array([_cells(group) for group in groups], np.int64)
+    is_large = cells * 4 * threads > cells.sum()
+    by_size = np.argsort(-cells, kind="stable")
+    for index in by_size[is_large[by_size]].tolist():
+        mine_one(index, threads)
+    map_on_threads(lambda index: mine_one(index, 1), by_size[~is_large[by_size]].tolist(), threads, stop)
+
+    # With no groups, one empty data set still gives the columns.
+    ordered = [parts[index] for index in range(len(groups))]
+    mined = join(keys, ordered or [mine(ThreadRunner(table[ITEMS], 1), query, execution)])
+    require_baskets(mined.report.baskets, execution)
+    return mined
+
+
+def _cells(group: pa.Table) -> int:
+    return sum(int(indices_or(pc.list_value_length(chunk), 0).sum()) for chunk in group[ITEMS].chunks)
+
+
+def check_total(patterns: int, execution: Execution) -> None:
+    if patterns > execution.max_patterns:
+        raise LimitError(
+            f"The groups together have more than {execution.max_patterns:,} patterns. Raise the threshold or "
+            "`max_patterns`, or mine closed or maximal itemsets, or the top k."
+        )
+
+
+def with_keys(keys: pa.Table, tables: Sequence[pa.Table]) -> pa.Table:
+    """The tables end to end, each led by its own row of `keys`."""
+    rows = pa.concat_tables(tables if len(keys) else [tables[0][:0]])
+    owners = keys.take(to_arrow(np.repeat(np.arange(len(keys)), [len(each) for each in tables[: len(keys)]])))
+    return pa.table(owners.columns + rows.columns, names=keys.column_names + rows.column_names)
+
+
+def join(keys: pa.Table, parts: Sequence[Mined]) -> Mined:
+    """One result from those of single groups, given in the order of `keys`."""
+    reports = [part.report for part in parts]
+    details = {name: with_keys(keys, [part.details[name] for part in parts]) for name in parts[0].details}
+    facts = {"baskets": "baskets", "distinct_items": "items", "min_count": "min_count"}
+    facts |= {"complete": "complete", "stop_reason": "stop_reason"}
+    columns = [
+        pa.array([getattr(report, field) for report in reports])[: len(keys)] for field in facts.values()
+    ]
+    details["groups"] = pa.table(keys.columns + columns, names=keys.column_names + list(facts))
+    report = join_reports(reports)
+    report.groups = len(keys)
+    if empty := sum(not each.patterns for each in reports[: len(keys)]):
+        example = next(each for each in reports if not each.patterns)
+        report.notes = [
+            f"{empty:,} of {len(keys):,} groups have no patterns. In the first:",
+            *example.notes[-1:],
+        ]
+    return Mined(with_keys(keys, [part.rows for part in parts]), report, tuple(keys.column_names), details)
+
+
+def join_reports(reports: Sequence[Report]) -> Report:
+    """The report of several groups, or sets of groups, together."""
+
+    def added(field: str) -> dict:
+        total: Counter = Counter()
+        for report in reports:
+            total.update(getattr(report, field))
+        return dict(total)
+
+    reasons = Counter(report.stop_reason for report in reports)
+    return Report(
+        miner=reports[0].miner,
+        runner=reports[0].runner,
+        baskets=sum(report.baskets for report in reports),
+        items=max(report.items for report in reports),
+        groups=sum(1 if report.groups is None else report.groups for report in reports),
+        min_count=max(report.min_count for report in reports),
+        patterns=sum(report.patterns for report in reports),
+        nodes=sum(report.nodes for report in reports),
+        complete="time_limit" not in reasons,
+        stop_reason="time_limit"
+        if "time_limit" in reasons
+        else max(sorted(reasons), key=reasons.__getitem__),
+        dropped=added("dropped"),
+        timings=added("timings"),
+        counters=added("counters"),
+        basket_lengths=dict(sorted(added("basket_lengths").items())),
+    )

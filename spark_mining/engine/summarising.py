@@ -1,0 +1,121 @@
+"""Finding MINI's summary: the searches that fill its pool, and its choice of a threshold."""
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from spark_mining.engine.cover import Cover
+from spark_mining.engine.objectives import SCORE_SLACK
+from spark_mining.engine.reranking import Pool, Summary, precedes
+from spark_mining.engine.rounds import Rounds, Schedule
+from spark_mining.engine.search import Search
+from spark_mining.model.arrow import as_bytes, to_numpy
+from spark_mining.model.patterns import Patterns
+from spark_mining.model.query import LOWEST_DEFAULT_COUNT, Mini
+
+_FIRST_POOL = 400
+_LARGEST_POOL = 8_000
+# The probe's schedule and allowance are constants, so its choice is the same on any runner and machine.
+PROBE = Schedule(tasks=4, first_budget=20_000_000, longest_budget=2_000_000_000, exact=True)
+PROBE_WORK = 12_000_000_000
+_PROBE_WORK_PER_CELL = 1_000
+
+OVER_ALLOWANCE = "over_allowance"
+
+
+def ladder(highest: int) -> list[int]:
+    """2, 3, 4, 6, 8, 12 and so on, up to the first count above `highest`."""
+    counts = [LOWEST_DEFAULT_COUNT]
+    while counts[-1] <= highest:
+        counts.append(counts[-1] * 4 // 3 if counts[-1] % 3 == 0 else counts[-1] * 3 // 2)
+    return counts
+
+
+def summarise_at_lowest_count(rounds: Rounds, search: Search) -> tuple[Summary, int]:
+    """The summary at the lowest count of the ladder that fits the allowance, found by bisection."""
+    counts = ladder(int(search.item_counts.max(initial=0)))
+    allowance = max(PROBE_WORK, _PROBE_WORK_PER_CELL * int(search.item_counts.sum()))
+    failed, fitted, rung = -1, len(counts), 0
+    while failed + 1 < fitted:
+        attempt = summarise(rounds, replace(search, min_count=counts[rung]), PROBE, allowance)
+        if attempt.stop_reason == "time_limit":
+            if fitted == len(counts):
+                return attempt, counts[rung]
+            summary.stop_reason = "time_limit"  # noqa: F821
+            break
+        if attempt.stop_reason == OVER_ALLOWANCE:
+            failed = rung
+        else:
+            summary, fitted = attempt, rung
+        rung = (failed + fitted) // 2
+    return summary, counts[fitted]
+
+
+def summarise(
+    rounds: Rounds, search: Search, schedule: Schedule | None = None, allowance: float = math.inf
+) -> Summary:
+    """Pick until there are k, refilling the pool whenever a candidate outside it might be next."""
+    goal = search.goal
+    assert isinstance(goal, Mini)
+    summary = Summary(Cover.empty(search.baskets, search.distinct_items, search.item_counts))
+    refill = _first_search(search, goal)
+    while not summary.stop_reason:
+        standing = rounds.explore(refill, schedule, allowance - summary.work)
+        summary.work += standing.work
+        timed_out = bool(standing.pending) and time.time() >= search.deadline
+        if standing.pending and not timed_out:
+            summary.stop_reason = OVER_ALLOWANCE
+            break
+        _pick_from(standing.found[0], refill, summary, rounds, goal, proven=not timed_out)
+        if timed_out:
+            summary.stop_reason = "time_limit"
+        assert refill.keep is not None
+        refill = replace(
+            refill, keep=max(refill.keep, min(2 * refill.keep, _LARGEST_POOL)) + 1, cover=summary.cover
+        )
+    return summary
+
+
+def _first_search(search: Search, goal: Mini) -> Search:
+    if goal.max_candidates is not None:
+        # The cut comes before significance. One more candidate shows what was left out.
+        return replace(search, goal=replace(goal, significance=None), keep=goal.max_candidates + 1)
+    if goal.max_steps is not None:
+        return replace(search, keep=goal.max_steps + 3)  # The lazy loop cannot reach any further.
+    return replace(search, keep=max(_FIRST_POOL, 2 * goal.k))
+
+
+def _pick_from(
+    found: Patterns, refill: Search, summary: Summary, rounds: Rounds, goal: Mini, proven: bool
+) -> None:
+    """Pick from one pool. If that leaves `summary.stop_reason` empty, the pool must be refilled."""
+    # Whatever the search left out ranks after the last pattern that it kept.
+    last = found.take(np.array([len(found) - 1])) if len(found) == refill.keep else None
+    is_cut = goal.max_candidates is not None or goal.max_steps is not None or not proven
+    floor = -math.inf if is_cut or last is None else last.scores["score"][0] - SCORE_SLACK
+    pool = Pool(found, floor, replace(refill, goal=goal), rounds.runner)
+    pool.alive &= ~to_numpy(pc.is_in(as_bytes(found.items), value_set=as_bytes(summary.cover.picks)))
+    eligible_left_out = False
+    if goal.max_candidates is not None and last is not None:
+        pool.alive[-1] = False
+        eligible_left_out = True
+
+    while len(summary.picks) < goal.k:
+        head = pool.head(summary)
+        if goal.max_steps is not None and summary.steps > goal.max_steps:
+            summary.stop_reason = "max_steps"
+            return
+        if head is None:
+            if eligible_left_out:
+                summary.stop_reason = "max_candidates"
+            elif last is None:
+                summary.stop_reason = "none_eligible"
+            return
+        leads = last is None or bool(precedes(pool.candidates.take(np.array([head])), last)[0])
+        if not leads and not is_cut:
+            return
+        pool.pick(head, summary, exact=proven and leads and all(summary.exact))
+    summary.stop_reason = "k_reached"

@@ -1,0 +1,103 @@
+"""The runner that needs no JVM: the kernels release the GIL, so threads share one copy of the baskets."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import TypeVar
+
+import pyarrow as pa
+
+from spark_mining.engine import encoding
+from spark_mining.engine.cleaning import census_of, clean
+from spark_mining.engine.cover import Cover, Profiles, profile
+from spark_mining.engine.decoding import itemset_batches, result_schema
+from spark_mining.engine.search import Search
+from spark_mining.engine.worker import run_task
+from spark_mining.model.baskets import Census, Vocabulary
+from spark_mining.model.patterns import Patterns
+from spark_mining.model.query import Query
+from spark_mining.model.ragged import Ragged
+from spark_mining.model.tasks import Outcome, Position, Task
+
+Job = TypeVar("Job")
+Done = TypeVar("Done")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_on_threads(
+    function: Callable[[Job], Done], jobs: Sequence[Job], threads: int, stop: threading.Event
+) -> list[Done]:
+    """Results in order. The first error, or Ctrl-C, sets `stop` so that the jobs still running end soon."""
+    if threads == 1 or len(jobs) <= 1:
+        return [function(job) for job in jobs]
+    with ThreadPoolExecutor(threads, "spark-mining") as pool:
+        try:
+            futures = [pool.submit(function, job) for job in jobs]
+            for future in as_completed(futures):
+                future.result()
+        except BaseException:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+    return [future.result() for future in futures]
+
+
+class ThreadRunner:
+    name = "threads"
+    round_cost = 25_000_000
+    profiles_locally = True
+
+    def __init__(
+        self,
+        column: pa.Array | pa.ChunkedArray,
+        threads: int | None = None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self.slots = threads or available_cores()
+        self._column = column
+        self._stop = stop or threading.Event()
+        self._found: list[tuple[Position, Patterns]] = []
+
+    def census(self, query: Query) -> Census:
+        self._cleaned = clean(self._column, query.constraints)
+        return census_of(self._cleaned)
+
+    def load(self, vocabulary: Vocabulary) -> None:
+        self._baskets = encoding.encode(self._cleaned, vocabulary)
+        del self._cleaned
+        self._data = encoding.index(self._baskets, len(vocabulary.labels))
+
+    def fingerprint(self) -> int:
+        return encoding.fingerprint(self._baskets)
+
+    def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
+        outcomes = map_on_threads(
+            lambda task: run_task(self._data, search, task, self._stop.is_set), tasks, self.slots, self._stop
+        )
+        if self._stop.is_set():
+            raise InterruptedError("Another thread of this job failed.")
+        if not search.is_ranked:
+            for outcome in outcomes:
+                self._found += outcome.found
+                outcome.found = []
+        return outcomes
+
+    def itemsets(self, search: Search, vocabulary: Vocabulary) -> pa.Table:
+        self._found.sort(key=lambda each: each[0])
+        waiting = {index: patterns for index, (_, patterns) in enumerate(self._found)}
+        self._found = []
+
+        def decode(index: int) -> list[pa.RecordBatch]:
+            # Popped, so that the codes are freed as their labels are made.
+            return list(itemset_batches(waiting.pop(index), search, vocabulary))
+
+        decoded = map_on_threads(decode, list(waiting), self.slots, self._stop)
+        schema = result_schema(search.goal.name, vocabulary.labels.type)
+        return pa.Table.from_batches([batch for batches in decoded for batch in batches], schema)
+
+    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
+        return profile(self._data, itemsets, cover)

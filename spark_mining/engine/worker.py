@@ -1,0 +1,148 @@
+"""The function that every runner applies to a task."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from spark_mining.engine import objectives, quality
+from spark_mining.engine.planner import estimate_costs
+from spark_mining.engine.search import UNLIMITED, Search
+from spark_mining.kernels import cubes
+from spark_mining.kernels.walker import Walker
+from spark_mining.model.baskets import IndexedBaskets
+from spark_mining.model.errors import LimitError
+from spark_mining.model.patterns import Patterns
+from spark_mining.model.query import Dofia
+from spark_mining.model.tasks import Branch, Outcome, Position, Task
+
+# The most work between two looks at the clock and for a request to stop.
+_SLICE = 30_000_000
+
+
+def too_many_patterns(search: Search) -> LimitError:
+    remedies = {
+        "frequent": "mine closed or maximal itemsets, or the top k with dofia or mini",
+        "closed": "mine maximal itemsets, or the top k with dofia or mini",
+        "maximal": "take the top k with dofia or mini",
+    }
+    return LimitError(
+        f"The result has more than {search.max_patterns:,} patterns. Raise the threshold or `max_patterns`, "
+        f"set `max_size`, or {remedies.get(search.goal.name, 'take the top `k`')}."
+    )
+
+
+def run_task(data: IndexedBaskets, search: Search, task: Task, stopped: Callable[[], bool] = bool) -> Outcome:
+    """Search the task's branches. `data` must hold every basket that they need, and may hold others."""
+    return _Worker(data, search, task, stopped).run()
+
+
+class _Worker:
+    def __init__(self, data: IndexedBaskets, search: Search, task: Task, stopped: Callable[[], bool]) -> None:
+        self.data, self.search, self.task, self.stopped = data, search, task, stopped
+        self.settings = objectives.walker_settings(search) | {"shallow": task.shallow}
+        surprisal = (
+            -np.log(search.item_counts / search.baskets) if search.goal.name == "mini" else np.empty(0)
+        )
+        self.walker = Walker(data, self.settings, search.required, surprisal)
+        self.outcome = Outcome()
+        self.best = objectives.nothing(search) if search.keep else None
+
+    @property
+    def work(self) -> int:
+        return self.walker.work + self.outcome.work
+
+    def run(self) -> Outcome:
+        started, outcome = time.perf_counter(), self.outcome
+        for branch in self.task.branches:
+            if self.must_stop() or (self.work >= self.task.budget and not self.task.shallow):
+                outcome.unexplored.append(branch)
+            elif self.task.shallow:
+                for child in range(branch.first, branch.stop):
+                    self.open_alone(replace(branch, first=child, stop=child + 1))
+            else:
+                self.explore(branch)
+        if self.best is not None:
+            outcome.found.append(((), self.best))
+        outcome.nodes, outcome.work, outcome.seconds = (
+            self.walker.nodes,
+            self.work,
+            time.perf_counter() - started,
+        )
+        return outcome
+
+    def must_stop(self) -> bool:
+        return time.time() >= self.search.deadline or self.stopped()
+
+    def explore(self, branch: Branch) -> None:
+        """Past the budget, give up one level at a time: deep nodes finish sooner than they can be restarted."""
+        self.walker.start(branch, self.search.min_count)
+        limit, done = self.task.budget, False
+        while not done:
+            done = self.walker.advance(min(_SLICE, max(1, limit - self.work)), self.batch_size())
+            self.collect(branch.position)
+            if self.must_stop():
+                while self.hand_back():
+                    pass
+            elif self.work >= limit:
+                self.hand_back()
+                limit = self.work + self.task.budget // 8
+
+    def open_alone(self, branch: Branch) -> None:
+        self.walker.start(branch, self.search.min_count)
+        self.walker.advance(1)
+        self.collect(branch.position)
+        self.hand_back()
+
+    def hand_back(self) -> bool:
+        given = self.walker.hand_back()
+        if given is not None:
+            branch, counts = given
+            self.outcome.unexplored.append(
+                branch if counts is None else replace(branch, costs=estimate_costs(counts))
+            )
+        return given is not None
+
+    def batch_size(self) -> int | None:
+        """Few finds at a time raise the threshold soonest, but each batch costs a trip through Python."""
+        if self.search.keep is None:
+            return None
+        return max(self.search.keep // 2, 16, self.walker.nodes // 16, 2048 if self.search.cover else 0)
+
+    def collect(self, position: Position) -> None:
+        found = self.walker.take_patterns()
+        if found is None:
+            return
+        if self.best is None:
+            self.keep_all(position, found)
+        else:
+            self.keep_best(found, self.best)
+
+    def keep_all(self, position: Position, found: Patterns) -> None:
+        search = self.search
+        if search.emits_cubes:
+            sizes = quality.least_sizes(found, search) if search.is_ranked else search.min_size
+            limit = min(search.max_patterns + 1, UNLIMITED)
+            self.outcome.patterns += int(cubes.measure(found.items, sizes, search.max_size, limit)[0].sum())
+        else:
+            self.outcome.patterns += len(found)
+        if self.outcome.patterns > search.max_patterns:
+            raise too_many_patterns(search)
+        self.outcome.found.append((position, found))
+
+    def keep_best(self, found: Patterns, best: Patterns) -> None:
+        search = self.search
+        if not isinstance(search.goal, Dofia):
+            data = None if self.task.shallow else self.data
+            found, work = objectives.as_candidates(found, search, data, self.settings["threshold"])
+            self.outcome.work += work
+        if not len(found):
+            return
+        if search.emits_cubes:
+            self.best = quality.best_of_cubes(found, best, search)
+        else:
+            self.best = objectives.best_of(Patterns.concat([best, found]), search)
+        raised = objectives.threshold_settings(search, objectives.cutoff_of(self.best, search))
+        self.settings |= raised
+        self.walker.configure(raised)
