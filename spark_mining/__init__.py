@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from spark_mining.api.generate import generate, generate_batches
     from spark_mining.api.miners import closed, dofia, frequent, maximal, mini
     from spark_mining.api.result import Result
+    from spark_mining.api.rules import rules
+    from spark_mining.api.saving import load
+    from spark_mining.inputs import read, read_table
     from spark_mining.model.report import Report
 
 # Loaded on first use, so that `--help` and Spark's workers do not pay for every layer's imports.
@@ -27,8 +30,12 @@ _HOMES = {
     "frequent": "api.miners",
     "generate": "api.generate",
     "generate_batches": "api.generate",
+    "load": "api.saving",
     "maximal": "api.miners",
     "mini": "api.miners",
+    "read": "inputs",
+    "read_table": "inputs",
+    "rules": "api.rules",
 }
 
 __all__ = [
@@ -45,8 +52,12 @@ __all__ = [
     "frequent",
     "generate",
     "generate_batches",
+    "load",
     "maximal",
     "mini",
+    "read",
+    "read_table",
+    "rules",
 ]
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -105,6 +106,11 @@ class InputOptions:
         if self.skip_lines is not None:
             self.skip_lines = checks.whole_number("skip_lines", self.skip_lines, least=0)
 
+    def named_columns(self, keep: Sequence[str] = ()) -> list[str]:
+        """Every column that the data must have."""
+        single = (name for name in (self.item_list, self.item, self.text) if name is not None)
+        return list(dict.fromkeys([*self.basket, *single, *self.group_by, *self.ignore_columns, *keep]))
+
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         values = ((field, getattr(self, field.name)) for field in fields(self))
@@ -113,6 +119,19 @@ class InputOptions:
     def overlaid(self, later: "InputOptions") -> "InputOptions":
         """These options, with those that `later` gives in their place."""
         return replace(self, **later.given())
+
+    def check_complete(self) -> None:
+        """What can be checked only once the options of `sm.read` and of the miner are together."""
+        if self.item is not None and not self.basket:
+            raise OptionError("`item` needs `basket`, the column that says which rows belong together.")
+        if self.basket and not (self.item or self.item_list or self.text or self.layout):
+            raise OptionError("`basket` needs `item`, the column that holds one item a row.")
+        if self.basket and self.item is None:
+            raise OptionError("`basket` goes only with `item`. To leave a column out, use `ignore_columns`.")
+        if self.stop_words is not None and self.text is None:
+            raise OptionError("`stop_words` applies only with `text`. To drop items, use `exclude`.")
+        if self.item_separator is not None and self.item_list is None:
+            raise OptionError("`item_separator` applies only with `item_list`. A file's own is `separator`.")
 
 
 def _name(option: str, value: Any) -> str:

@@ -1,0 +1,74 @@
+"""Rows with named columns, wherever they are, and the means to apply one Arrow function to them all.
+
+Every reading rule is such a function, so it exists once and serves both runners.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import pyarrow as pa
+
+from spark_mining.model.dataset import Rows
+
+SHORT_ROWS = "short rows"
+
+
+@dataclass
+class Facts:
+    """What a pass over the rows saw."""
+
+    dropped: Counter[str] = field(default_factory=Counter)
+    seen: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Facts") -> None:
+        self.dropped += other.dropped
+        self.seen += other.seen
+
+
+Step = Callable[[pa.Table, Facts], pa.Table]
+
+
+class Feed(Protocol):
+    names: list[str]
+    from_text: bool
+    """Whether the cells were read from text, and so have no type of their own."""
+
+    def schema(self, columns: Sequence[str]) -> pa.Schema: ...
+
+    def apply(self, columns: Sequence[str], step: Step) -> tuple[Rows, Facts]:
+        """`step` over these columns, a piece at a time. Whatever it refuses is raised here."""
+        ...
+
+    def select(self, sources: Mapping[str, str]) -> tuple[Rows, Facts]:
+        """The columns `sources.values()` as they are, under the names `sources.keys()`."""
+        ...
+
+
+def renaming(sources: Mapping[str, str]) -> tuple[list[str], Step]:
+    """The arguments with which `apply` does the work of `select`."""
+    columns = list(dict.fromkeys(sources.values()))
+    return columns, lambda table, _: pa.table({name: table[source] for name, source in sources.items()})
+
+
+def empty_output(schema: pa.Schema, step: Step) -> pa.Table:
+    return step(pa.Table.from_batches([], schema), Facts())
+
+
+@dataclass
+class LocalFeed:
+    """Rows in this process. Only the columns asked for are converted, a piece at a time."""
+
+    names: list[str]
+    schema: Callable[[Sequence[str]], pa.Schema]
+    pieces: Callable[[Sequence[str], Facts], Iterable[pa.Table]]
+    from_text: bool = False
+
+    def apply(self, columns: Sequence[str], step: Step) -> tuple[pa.Table, Facts]:
+        facts = Facts()
+        outputs = [step(piece, facts) for piece in self.pieces(columns, facts)]
+        return pa.concat_tables(outputs) if outputs else empty_output(self.schema(columns), step), facts
+
+    def select(self, sources: Mapping[str, str]) -> tuple[pa.Table, Facts]:
+        return self.apply(*renaming(sources))

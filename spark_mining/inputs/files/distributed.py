@@ -1,0 +1,194 @@
+"""Reading files for a Spark session: small ones on the driver, and all others on the executors."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_mining.inputs.feed import Feed
+from spark_mining.inputs.files import lines, locations
+from spark_mining.inputs.files.local import LOCAL_FORMATS, TEXT_FORMATS, empty_feed, local_feed, text_format
+from spark_mining.inputs.files.locations import File
+from spark_mining.inputs.files.splits import SplitFeed, head_of, lines_frame, lines_starting
+from spark_mining.inputs.options import InputOptions
+from spark_mining.inputs.spark_feed import SparkFeed, filtered, first_line
+from spark_mining.model.dataset import is_spark
+from spark_mining.model.errors import InputError, MiningError, OptionError
+from spark_mining.spark.frames import from_arrow
+
+if TYPE_CHECKING:
+    from spark_mining.inputs.files.sources import Source
+
+# Up to this size, the driver has read local files sooner than Spark could start the jobs to do so.
+DRIVER_BYTES = 4 << 20
+# Workbooks and UTF-16 cannot be split, so the driver reads them whatever their size, up to this.
+UNSPLITTABLE_BYTES = 512 << 20
+_PLACE = "__file_number"
+
+
+def spark_file_feed(source: "Source", options: InputOptions, keep: Sequence[str]) -> Feed:
+    spark, name = source.spark, ", ".join(source.paths)
+    roots = source.local_roots()
+    paths = list(source.paths) if roots is None else [_local_uri(root) for root in roots]
+    if options.input_format not in (None, *LOCAL_FORMATS):
+        with spark_errors(name):
+            frame = spark.read.format(options.input_format).load(paths[0] if len(paths) == 1 else paths)
+            return SparkFeed(filtered(_analysed(frame), options.where))
+
+    local = source.local_files()
+    if local is not None and _suits_driver(local, source, options):
+        return _on_driver(spark, local, options, keep)
+    _refuse_hidden(roots or [])
+    with spark_errors(name):
+        files, condition = _listed(spark, paths, local, options.where)
+        file_format = options.input_format or locations.format_of(files)
+        if not files:
+            return empty_feed(options, keep)
+        if _is_unsplittable(file_format, options):
+            return _on_driver(spark, _fetched(spark, files), replace(options, where=condition), keep)
+        if file_format in TEXT_FORMATS:
+            return _text_feed(spark, files, file_format, replace(options, where=condition), keep)
+        return SparkFeed(filtered(_columnar_frame(spark, paths, files, file_format), options.where))
+
+
+@contextmanager
+def spark_errors(name: str) -> Iterator[None]:
+    """Spark's refusal to open something, as ours. Its exceptions differ by version and under Connect."""
+    try:
+        yield
+    except MiningError:
+        raise
+    except Exception as error:
+        if not type(error).__module__.startswith(("pyspark", "py4j")):
+            raise
+        raise InputError(f"Spark cannot read {name}: {first_line(error)}") from error
+
+
+def _analysed(frame: DataFrame) -> DataFrame:
+    _ = frame.schema  # Spark Connect looks nothing up until it is asked.
+    return frame
+
+
+def _suits_driver(files: Sequence[File], source: "Source", options: InputOptions) -> bool:
+    file_format = options.input_format or locations.format_of(files)
+    if source.pipe is not None or not files:
+        return True
+    if options.where is not None and (
+        locations.partition_columns(files) or file_format in ("parquet", "orc")
+    ):
+        return False
+    small = sum(file.size for file in files) <= DRIVER_BYTES
+    return file_format in LOCAL_FORMATS and (small or _is_unsplittable(file_format, options))
+
+
+def _is_unsplittable(file_format: str, options: InputOptions) -> bool:
+    return file_format == "xlsx" or (file_format in TEXT_FORMATS and lines.is_wide_encoding(options.encoding))
+
+
+def _on_driver(
+    spark: SparkSession, files: Sequence[File], options: InputOptions, keep: Sequence[str]
+) -> Feed:
+    feed = local_feed(files, options.input_format or locations.format_of(files), options, keep)
+    return _where(spark, feed, options.where)
+
+
+def _where(spark: SparkSession, feed: Feed, condition: str | None) -> Feed:
+    """A condition may use any column, so all are read."""
+    if condition is None:
+        return feed
+    rows, facts = feed.select({name: name for name in feed.names if name})
+    if not is_spark(rows) and not rows.num_rows:  # Empty input has no columns to judge the condition by.
+        return feed
+    frame: Any = rows if is_spark(rows) else from_arrow(spark, rows)
+    return SparkFeed(filtered(frame, condition), feed.from_text, facts)
+
+
+def _refuse_hidden(roots: Sequence[str]) -> None:
+    for root in roots:
+        if os.path.isfile(root) and locations.is_hidden(os.path.basename(root)):
+            raise InputError(
+                f"Spark skips files whose names start with _ or a dot, as {root} does. Rename it."
+            )
+
+
+def _local_uri(path: str) -> str:
+    return locations.literal("file://" + os.path.abspath(path))
+
+
+def _listed(
+    spark: SparkSession, paths: list[str], local: Sequence[File] | None, condition: str | None
+) -> tuple[list[File], str | None]:
+    """The files to read, and the condition still to apply. One on partitions alone picks whole files."""
+    if local is None:
+        listing = spark.read.format("binaryFile").option("recursiveFileLookup", "true").load(paths)
+        files = [
+            _remote_file(path, size, paths)
+            for path, size in sorted(listing.select("path", "length").collect())
+            if size
+        ]
+    else:
+        files = [replace(file, path="file:" + os.path.abspath(file.path)) for file in local]
+    columns = locations.partition_columns(files)
+    if condition is None or not columns:
+        return files, condition
+    partitions = pa.table(
+        {name: pa.array([file.partition.get(name) for file in files], pa.string()) for name in columns}
+    )
+    try:
+        chosen = filtered(from_arrow(spark, partitions.append_column(_PLACE, [range(len(files))])), condition)
+    except OptionError:
+        return files, condition
+    return [files[place] for (place,) in sorted(chosen.select(_PLACE).collect())], None
+
+
+def _remote_file(path: str, size: int, roots: Sequence[str]) -> File:
+    """Folders that the user's own path names are not partitions, as Spark too has it."""
+    named = {folder for root in roots for folder in root.split("/")}
+    folders = [folder for folder in path.split("/")[:-1] if folder not in named]
+    globbed = any(re.search(r"=[^/]*[*?{\[]", root) for root in roots)
+    return File(path, size, {} if globbed else locations.partition_of(folders), path)
+
+
+def _fetched(spark: SparkSession, files: Sequence[File]) -> list[File]:
+    if sum(file.size for file in files) > UNSPLITTABLE_BYTES:
+        raise InputError(
+            f"Workbooks and UTF-16 are read whole, up to {UNSPLITTABLE_BYTES >> 20} MiB, and this input is "
+            "larger. Convert it to Parquet or to CSV in UTF-8."
+        )
+    reader = spark.read.format("binaryFile")
+    return [
+        replace(
+            file, content=bytes(reader.load(locations.literal(file.path)).select("content").collect()[0][0])
+        )
+        for file in files
+    ]
+
+
+def _text_feed(
+    spark: SparkSession, files: Sequence[File], file_format: str, options: InputOptions, keep: Sequence[str]
+) -> Feed:
+    frame = lines_frame(spark, files)
+    text = text_format(
+        files,
+        file_format,
+        options,
+        keep,
+        lambda file: head_of(spark, file, options.skip_lines or 0),
+        lambda prefix: lines_starting(frame, prefix, options.encoding, files[0].name),
+    )
+    if text is None:
+        return empty_feed(options, keep)
+    return _where(spark, SplitFeed(frame, files, text), options.where)
+
+
+def _columnar_frame(
+    spark: SparkSession, paths: list[str], files: Sequence[File], file_format: str
+) -> DataFrame:
+    # Spark either finds partitions or looks into plain subfolders, never both.
+    nested = str(not locations.partition_columns(files)).lower()
+    return _analysed(spark.read.format(file_format).option("recursiveFileLookup", nested).load(paths))

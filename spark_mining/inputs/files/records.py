@@ -1,0 +1,132 @@
+"""Splitting delimited text into rows of cells, as the csv module would but on whole arrays.
+
+Arrow's CSV reader cannot serve: it takes only rows of one width, and no space before an opening quote.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_mining.inputs import items
+from spark_mining.inputs.arrays import as_mask, first_where, lists_of, without_nulls
+from spark_mining.inputs.columns import quote
+from spark_mining.inputs.separators import SPACE
+from spark_mining.model.errors import InputError
+from spark_mining.model.ragged import offsets_of
+
+WHOLE_LINE = "\n"
+_QUOTE, _LINE_END, _SPACE = b'"\n '
+_WELL_QUOTED = r'^"(?:[^"]|"")*"$'
+
+
+@dataclass(frozen=True)
+class Records:
+    """Row i is the `sizes[i]` cells from `starts[i]`. Cells still have their quotes and padding."""
+
+    cells: pa.Array
+    starts: np.ndarray
+    sizes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def take(self, rows: np.ndarray | slice) -> "Records":
+        return Records(self.cells, self.starts[rows], self.sizes[rows])
+
+    def columns(self, places: np.ndarray) -> pa.Array:
+        """The values at these places, column after column. They are null where a row is too short."""
+        indices = pa.array(
+            (places[:, None] + self.starts).ravel(), mask=(places[:, None] >= self.sizes).ravel()
+        )
+        return values_of(self.cells.take(indices))
+
+    def lists(self, skipped: np.ndarray | None = None) -> pa.ListArray:
+        """Each row's values, null where a cell is empty or at a place to be skipped."""
+        offsets = offsets_of(self.sizes)
+        cells = self.cells
+        if offsets[-1] < len(cells) or skipped is not None:
+            places = np.arange(offsets[-1]) - np.repeat(offsets[:-1], self.sizes)
+            mask = None if skipped is None else np.isin(places, skipped)
+            cells = cells.take(pa.array(places + np.repeat(self.starts, self.sizes), mask=mask))
+        return lists_of(self.sizes, values_of(cells))
+
+    def filled(self) -> np.ndarray:
+        """How many cells of each row are not empty."""
+        return np.diff(without_nulls(self.lists()).offsets.to_numpy())
+
+    def shown(self, row: int, separator: str) -> str:
+        return quote(separator.join(self.cells.slice(self.starts[row], min(self.sizes[row], 50)).to_pylist()))
+
+
+def split_records(block: bytes, separator: str, name: str) -> tuple[Records, bytes]:
+    """The finished rows of a block of lines, and the last row if it ends inside quotes."""
+    data = np.frombuffer(block.replace(b"\t", b" ") if separator == SPACE else block, np.uint8)
+    ends = np.flatnonzero((data == ord(separator)) | (data == _LINE_END))
+    enclosed = ends[:0]
+    if b'"' in block:
+        inside = _inside_quotes(data, ends, ord(separator))
+        ends, enclosed = ends[~inside], ends[inside]
+    last_cells = np.flatnonzero(data[ends] == _LINE_END)
+    ends = ends[: last_cells[-1] + 1] if len(last_cells) else ends[:0]
+    length = int(ends[-1]) + 1 if len(ends) else 0
+
+    cells = _cells(data[:length], ends)
+    _refuse_stray_quotes(cells.take(np.unique(np.searchsorted(ends, enclosed[enclosed < length]))), name)
+    row_ends = last_cells + 1
+    if separator == SPACE:
+        present = pc.greater(pc.binary_length(cells), 0)
+        cells, row_ends = cells.filter(present), offsets_of(as_mask(present))[row_ends]
+    sizes = np.diff(row_ends, prepend=0)
+    return Records(cells, row_ends - sizes, sizes), block[length:]
+
+
+def _inside_quotes(data: np.ndarray, positions: np.ndarray, separator: int) -> np.ndarray:
+    """Whether each position is within a quoted cell.
+
+    An even run of quotes changes nothing. An odd run closes an open cell. Otherwise it opens one if it
+    starts a cell, and else is only text, as in 12" pizza. So an odd run at the start of a cell flips the
+    state and any other odd run leaves it outside, and the state is the parity of flips since then.
+    """
+    quotes = np.flatnonzero(data == _QUOTE)
+    firsts = np.flatnonzero(np.diff(quotes, prepend=-2) > 1)
+    runs = quotes[firsts[np.diff(firsts, append=len(quotes)) % 2 == 1]]
+    before = runs - 1  # At the very start this is the block's last byte, which is a line end.
+    if separator != _SPACE and (data[before] == _SPACE).any():
+        solid = np.flatnonzero(data != _SPACE)
+        before = solid[np.searchsorted(solid, runs) - 1]
+    flips = (data[before] == separator) | (data[before] == _LINE_END)
+    count = np.cumsum(flips)
+    inside = (count - np.maximum.accumulate(np.where(flips, 0, count))) % 2 == 1
+    return np.concatenate([[False], inside])[np.searchsorted(runs, positions)]
+
+
+def _cells(data: np.ndarray, ends: np.ndarray) -> pa.StringArray:
+    text = np.ones(len(data), bool)
+    text[ends] = False
+    offsets = np.concatenate([[0], ends - np.arange(len(ends))]).astype(np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data[text]))
+
+
+def _refuse_stray_quotes(cells: pa.Array, name: str) -> None:
+    """These cells hold a separator or a line end, so a quote that is out of place has swallowed others."""
+    broken = pc.invert(pc.match_substring_regex(pc.utf8_trim(cells, items.PADDING), _WELL_QUOTED))
+    if broken.true_count:
+        raise stray_quote(name, str(first_where(broken, cells)))
+
+
+def stray_quote(name: str, text: str) -> InputError:
+    return InputError(
+        f"{name} has a quote that is not closed at the end of its cell, in {quote(text)}. "
+        'Close it, and write a quote inside a quoted cell as "".'
+    )
+
+
+def values_of(cells: pa.Array) -> pa.Array:
+    values = items.tidy(cells)
+    if pc.starts_with(values, '"').true_count:
+        quoted = pc.match_substring_regex(values, _WELL_QUOTED).fill_null(False)
+        inner = pc.binary_slice(values.filter(quoted).cast(pa.binary()), 1, -1).cast(pa.string())
+        values = pc.replace_with_mask(values, quoted, items.tidy(pc.replace_substring(inner, '""', '"')))
+    return values

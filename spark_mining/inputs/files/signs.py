@@ -1,0 +1,165 @@
+"""Signs, in a file's first rows, that its lines are not simply baskets.
+
+A sign leads only to a refusal, which an option settles. So a false sign costs the user an option, while
+a missed one would mine a header or an id as if it were an item.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+Row = Sequence[str | None]
+
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)*")
+_HEADING = re.compile(
+    r"(?i)((item|product|column|col|basket|transaction)(s|\(s\))?[\s_]*(\d*|id)|v\d+|tid|id)"
+)
+_ENOUGH_ROWS = 20
+_MOST_TITLE_ROWS = 20
+
+
+def cells_of(row: Row) -> list[str]:
+    return [cell for cell in row if cell is not None]
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def rectangle(rows: Sequence[Row]) -> list[Row]:
+    """The rows from the header down, if nearly all have one width of two or more. Otherwise none."""
+    rows = [row for row in rows if any(row)]
+    if not rows:
+        return []
+    # Of widths that are as common as each other the last wins, since titles come first.
+    [(width, _)] = Counter(map(len, reversed(rows))).most_common(1)
+    top = next(place for place, row in enumerate(rows) if len(row) == width)
+    body = [row for row in rows[top:] if len(row) == width]
+    strays = len(rows) - top - len(body)
+    titled = top <= _MOST_TITLE_ROWS and len(body) > 2 and all(len(row) < width for row in rows[:top])
+    if width < 2 or strays > len(body) // 10 or (top and not titled):
+        return []
+    return body[header_place(body) :]
+
+
+def header_place(rows: Sequence[Row]) -> int:
+    """The first row that has every column, or all but an unnamed index. Those above it are titles."""
+    top = rows[:_MOST_TITLE_ROWS]
+    widths = [len(cells_of(row)) + (bool(row) and row[0] is None and any(row)) for row in top]
+    return widths.index(max(widths)) if top else 0
+
+
+def table_columns(rows: Sequence[Row], between_spaces: bool) -> list[str] | None:
+    """The first row of what looks like a table, or None if the rows look like baskets."""
+    body = rectangle(rows)
+    if body:
+        headed = _starts_with_names(body) and (
+            not between_spaces or len(body) >= _ENOUGH_ROWS or _has_numbers(body[1:])
+        )
+        if headed or _has_typed_columns(body) or _repeats_values(body) or _is_led_by_keys(body):
+            return [cell or "" for cell in body[0]]
+    # A table whose rows stop at their last value.
+    filled = [row for row in rows if any(row)]
+    if between_spaces or len(filled) < _ENOUGH_ROWS or not 1 < len(filled[0]) == max(map(len, filled)):
+        return None
+    return [cell or "" for cell in filled[0]] if _starts_with_names(filled) else None
+
+
+def could_be_header(rows: Sequence[Row]) -> bool:
+    """Whether the first row of a table differs from data, whose values recur in their own columns."""
+    first, *rest = rows
+    named = [(place, name) for place, name in enumerate(first) if name is not None]
+    below = [row for row in rest if row != first]
+    recurring = sum(any(row[place : place + 1] == [name] for row in below) for place, name in named)
+    return 2 * recurring <= len(named) or all(name == str(place) for place, name in named)
+
+
+def _starts_with_names(rows: Sequence[Row]) -> bool:
+    """Names differ, are not numbers and hardly recur below, where the items of a basket would."""
+    names = cells_of(rows[0])
+    if len(set(names)) < len(names) or 2 * sum(map(is_number, names)) > len(names):
+        return False
+    others = [row for row in rows[1:] if row != rows[0]]
+    below = {
+        cell for row in (others if len(rows) - len(others) <= len(rows) // 10 else rows[1:]) for cell in row
+    }
+    return len(below.intersection(names)) <= (len(names) // 4 if len(rows) >= _ENOUGH_ROWS else 0)
+
+
+def _has_numbers(rows: Sequence[Row]) -> bool:
+    return bool(rows) and any(
+        all(cell and is_number(cell) for cell in column) for column in zip(*rows, strict=True)
+    )
+
+
+def _has_typed_columns(rows: Sequence[Row]) -> bool:
+    """A column of numbers beside one of words."""
+    words = any(all(cell and not is_number(cell) for cell in column) for column in zip(*rows, strict=True))
+    return len(rows) > 3 and words and _has_numbers(rows)
+
+
+def _repeats_values(rows: Sequence[Row]) -> bool:
+    """Flags and categories repeat along a row, as items seldom do."""
+    repeating = sum(len(set(cells_of(row))) < len(cells_of(row)) for row in rows)
+    return len(rows) >= _ENOUGH_ROWS // 2 and 2 * repeating > len(rows)
+
+
+def _is_led_by_keys(rows: Sequence[Row]) -> bool:
+    """Full rows, of which those with the same first cell are together, as a long table's are."""
+    keys = [key for key, _ in groupby(row[0] for row in rows)]
+    return (
+        len(rows) >= _ENOUGH_ROWS
+        and all(map(all, rows))
+        and len(rows[0]) <= 4
+        and 5 <= len(keys) == len(set(keys))
+    )
+
+
+def starts_with_ids(rows: Sequence[Row], between_spaces: bool) -> bool:
+    """Whether the first cells count up by one, or are each unlike any other cell while the others recur."""
+    rows = [row for row in rows if any(row)]
+    firsts = [row[0] for row in rows]
+    others = [cell for row in rows for cell in cells_of(row[1:])]
+    if len(rows) < 4 or None in firsts or len(set(firsts)) < len(firsts) or len(set(others)) == len(others):
+        return False
+    numbers = [int(match[1]) for first in firsts if (match := re.fullmatch(r"\D*(\d{1,18})", first or ""))]
+    counting = len(numbers) == len(rows) and numbers == list(range(numbers[0], numbers[0] + len(rows)))
+    apart = set(firsts).isdisjoint(others)
+    if between_spaces:
+        return counting and apart and len(rows) >= _ENOUGH_ROWS
+    return (counting and apart) or (
+        len(rows) >= _ENOUGH_ROWS and (counting or (apart and 2 * len(set(others)) < len(others)))
+    )
+
+
+def starts_with_heading(rows: Sequence[Row]) -> bool:
+    """Whether the first row is like `item1,item2` or `0,1,2`, and unlike the rows below it."""
+    first, *rest = [cells_of(row) for row in rows if any(row)] or [[]]
+    below = {cell for row in rest for cell in row}
+    if not below or not below.isdisjoint(first):
+        return False
+    numbered = first in ([str(start + place) for place in range(len(first))] for start in (0, 1))
+    words = not any(map(is_number, below))
+    return (numbered and words) or (
+        all(map(_HEADING.fullmatch, first)) and not any(map(_HEADING.fullmatch, below))
+    )
+
+
+def title_lines(rows: Sequence[Row]) -> int:
+    """How many rows at the top look like a title or a comment, and not like the baskets below."""
+    cells = [cells_of(row) for row in rows]
+    first = next((place for place, row in enumerate(cells) if row), None)
+    if first is None:
+        return 0
+    if cells[first][0].startswith(("```", "# ")) or cells[first][0] == "#":
+        return first + 1
+    top = cells[:_MOST_TITLE_ROWS]
+    wordy = next((place for place, row in enumerate(top) if row and all(map(is_number, row))), 0)
+    numbers_below = [all(map(is_number, row)) for row in cells[wordy:] if row]
+    if wordy > first and all(numbers_below) and len(numbers_below) > 2 * wordy:
+        return wordy
+    gap = next((place for place, row in enumerate(top) if place > first and not row), 0)
+    above, below = ({cell for row in part for cell in row} for part in (cells[:gap], cells[gap:]))
+    recurring = sum(map(len, cells[gap:])) > len(below)
+    return gap + 1 if gap and recurring and above.isdisjoint(below) and not all(map(is_number, above)) else 0

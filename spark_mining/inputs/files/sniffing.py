@@ -1,0 +1,240 @@
+"""Working out, from the options and a file's first lines, how all of the input's lines are to be read."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import pyarrow.compute as pc
+
+from spark_mining.inputs.columns import find_column, loose, quote, unnamed_layout
+from spark_mining.inputs.files import lines, signs, spmf
+from spark_mining.inputs.files.json_lines import json_parser
+from spark_mining.inputs.files.parsers import (
+    HEADER_SEARCH_ROWS,
+    BasketParser,
+    LineParser,
+    Parser,
+    TableParser,
+    TextFormat,
+    names_in,
+    refuse_unfinished,
+)
+from spark_mining.inputs.files.records import WHOLE_LINE, split_records, values_of
+from spark_mining.inputs.files.signs import Row
+from spark_mining.inputs.options import InputOptions
+from spark_mining.inputs.separators import CANDIDATES, SPACE, choose_separator, count_separators
+from spark_mining.model.dataset import ITEMS
+from spark_mining.model.errors import InputError
+
+LINE_COLUMN = "line"
+_USUAL_SEPARATORS = {"csv": ",", "tsv": "\t", "text": SPACE}
+_EXCEL_HINT = re.compile(rb'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The first lines of the input's first file that has any, after `skip_lines`."""
+
+    text: bytes
+    name: str
+    file_format: str
+    lines_starting: Callable[[str], Iterable[str]]
+    """Finds lines in all of the files."""
+
+
+def sniff(
+    sample: Sample, options: InputOptions, keep: Sequence[str], partitions: Sequence[str]
+) -> TextFormat:
+    if sample.text.count(b"\0") > len(sample.text) // 8:
+        raise InputError(
+            f"{sample.name} is full of zero bytes, so it is not UTF-8 text. Name its encoding with "
+            "`encoding`, such as utf-16-le, or its format with `input_format`."
+        )
+    skip, separator = options.skip_lines or 0, options.separator
+    text = sample.text
+    if hint := _EXCEL_HINT.match(text):
+        skip, separator, text = skip + 1, separator or hint[1].decode(), text[hint.end() :]
+    from_folders = set(map(loose, partitions))
+    named = [name for name in options.named_columns(keep) if loose(name) not in from_folders]
+    parser: Parser
+    if sample.file_format == "jsonl":
+        parser = json_parser(text, sample.name)
+    else:
+        parser = _Sniffer(sample, text, separator, skip, options, named).parser()
+    own = {name for name, _ in parser.fields}
+    partitions = [name for name in partitions if name not in own]
+    return TextFormat(parser, options.encoding, skip, partitions, from_text=sample.file_format != "jsonl")
+
+
+class _Sniffer:
+    def __init__(
+        self,
+        sample: Sample,
+        text: bytes,
+        separator: str | None,
+        skipped: int,
+        options: InputOptions,
+        named: list[str],
+    ) -> None:
+        self.sample, self.name = sample, sample.name
+        self.text, self.separator, self.skipped = text, separator, skipped
+        self.options, self.named = options, named
+        self.usual = _USUAL_SEPARATORS[sample.file_format]
+        self.rows = cache(self._rows)
+
+    def parser(self) -> Parser:
+        options = self.options
+        if options.item or options.item_list or options.text or options.layout in ("onehot", "table"):
+            return self._table()
+        return self._baskets()
+
+    def _rows(self, separator: str) -> list[Row]:
+        return split_records(self.text, separator, self.name)[0].lists().to_pylist()
+
+    def _candidates(self) -> list[str]:
+        """The separators under which the sample can be read at all, with the likeliest first."""
+        if self.separator is not None:
+            return [self.separator]
+        present = [each for each in CANDIDATES + SPACE if each.encode() in self.text]
+        readable = []
+        for separator in sorted(present, key=lambda each: (each == SPACE, each != self.usual)):
+            try:
+                rows = self.rows(separator)
+            except InputError:
+                # Under the wrong separator, quotes that are in order look out of place.
+                if all(each == SPACE for each in present if each != separator) and separator != SPACE:
+                    raise
+                continue
+            if separator != SPACE or signs.rectangle(rows):
+                readable.append(separator)
+        return readable
+
+    def _table(self) -> Parser:
+        if self.options.header is not False and self.named and (found := self._find_named_header()):
+            separator, header = found
+            return TableParser(separator, header, header)
+        if loose(self.options.text or "") == LINE_COLUMN and len(self.named) == 1:
+            return LineParser(LINE_COLUMN)
+        separator = self._table_separator()
+        rows = self.rows(separator)
+        if not any(map(any, rows)):
+            refuse_unfinished(self.text.strip(), self.name)
+        if self.options.header is False:
+            return TableParser(separator, None, _numbered(max(len(names_in(row)) for row in rows)))
+        rows = signs.rectangle(rows) or rows[signs.header_place(rows) :]
+        header = names_in(rows[0])
+        if self.options.header is None and not self.named and not signs.could_be_header(rows):
+            raise InputError(
+                f"The first row of {self.name} looks like data, not like the names of its columns. "
+                "Say which it is with `header`."
+            )
+        return TableParser(separator, header, header)
+
+    def _find_named_header(self) -> tuple[str, list[str]] | None:
+        wanted = set(map(loose, self.named))
+        separators = self._candidates()
+        lone = len(wanted) == 1 and not self.separator
+        for separator in [*separators, WHOLE_LINE] if lone else separators:
+            rows = self._lone_names() if separator == WHOLE_LINE else self.rows(separator)
+            for row in rows[:HEADER_SEARCH_ROWS]:
+                # A lone name shows no separator, so the cells below it may hold any.
+                if (len(row) > 1 or self.separator or separator == WHOLE_LINE) and wanted <= set(
+                    map(loose, names_in(row))
+                ):
+                    return separator, names_in(row)
+        return None
+
+    def _lone_names(self) -> list[Row]:
+        return [[cell] for cell in values_of(lines.lines_of(self.text)).to_pylist()]
+
+    def _table_separator(self) -> str:
+        separators = self._candidates()
+        shapes = {each: signs.rectangle(self.rows(each)) for each in separators}
+        widths = {each: len(body[0]) for each, body in shapes.items() if body}
+        if len(widths) > 1:
+            widths.pop(SPACE, None)
+        return max(widths, key=widths.__getitem__) if widths else next(iter(separators), WHOLE_LINE)
+
+    def _baskets(self) -> Parser:
+        options = self.options
+        if (
+            self.separator in (None, SPACE)
+            and not options.header
+            and not self.named
+            and spmf.is_spmf(self.text)
+        ):
+            return spmf.spmf_parser(self.text, self.name, self.sample.lines_starting, options)
+        if options.layout is None and not options.ignore_columns:
+            self._refuse_table(self._candidates())
+        separator = self.separator or choose_separator(
+            self._separator_counts(), self.usual, self.name, "separator"
+        )
+        rows = self.rows(separator)
+        header = self._basket_header(rows)
+        if header is None:
+            self._refuse_doubtful_top(rows, separator)
+        names = header or _numbered(max(map(len, rows), default=0))
+        places = {
+            name: names.index(name) for name in (self._find(each, names, header) for each in self.named)
+        }
+        if header and not header[0]:
+            places[""] = 0
+        return BasketParser(separator, header, places)
+
+    def _find(self, name: str, names: list[str], header: list[str] | None) -> str:
+        if header is None and name not in names:
+            raise InputError(
+                f"{self.name} is read as one basket a line with no header, so it has no column {name!r}. "
+                "Its cells are numbered from 1."
+            )
+        found = find_column(name, names, "group_by" if name in self.options.group_by else "ignore_columns")
+        if found == ITEMS:
+            raise InputError(f"With `layout` baskets, no column that is set apart may be called {ITEMS!r}.")
+        return found
+
+    def _separator_counts(self) -> dict[str, int]:
+        bare = pc.replace_substring_regex(lines.lines_of(self.text), r'(^|[,;|\t ])"(?:[^"]|"")*"', r"\1x")
+        return count_separators(pc.utf8_trim(bare, " \t") if self.usual == SPACE else pc.utf8_trim(bare, " "))
+
+    def _basket_header(self, rows: list[Row]) -> list[str] | None:
+        wanted = {loose(name) for name in self.named if not name.isdigit()}
+        if self.options.header is False or not (wanted or self.options.header):
+            return None
+        headers = [names_in(row) for row in rows[:HEADER_SEARCH_ROWS] if any(row)]
+        found = next((names for names in headers if wanted <= set(map(loose, names))), None)
+        return found or (headers[0] if self.options.header and headers else None)
+
+    def _refuse_table(self, separators: list[str]) -> None:
+        for separator in separators:
+            if separator == SPACE and len(separators) > 1:
+                continue
+            rows = self.rows(separator)
+            if signs.starts_with_heading(rows) and not signs.rectangle(rows):
+                continue
+            if (columns := signs.table_columns(rows, separator == SPACE)) is not None:
+                message = unnamed_layout(f"{self.name} looks like a table. It", names_in(columns))
+                raise InputError(f"{message} If that row is data, also set `header` to false.")
+
+    def _refuse_doubtful_top(self, rows: list[Row], separator: str) -> None:
+        first = quote(separator.join(signs.cells_of(next((row for row in rows if any(row)), []))))
+        if self.options.header is None and self.options.skip_lines is None:
+            if signs.starts_with_heading(rows):
+                raise InputError(
+                    f"The first row of {self.name}, {first}, could be a header or a basket. "
+                    "Say which with `header`."
+                )
+            if count := signs.title_lines(rows):
+                raise InputError(
+                    f"{self.name} starts with {first}, which looks like a title and not like a basket. "
+                    f"Leave it out with `skip_lines` {self.skipped + count}, or keep it with `skip_lines` 0."
+                )
+        if self.options.layout is None and not self.named and signs.starts_with_ids(rows, separator == SPACE):
+            raise InputError(
+                f"Each line of {self.name} seems to start with an id, as in {first}. Leave it out with "
+                "`ignore_columns` 1, or keep it as an item with `layout` baskets."
+            )
+
+
+def _numbered(width: int) -> list[str]:
+    return [str(place + 1) for place in range(width)]

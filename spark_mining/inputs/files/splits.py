@@ -1,0 +1,164 @@
+"""Text files on Spark's executors.
+
+Spark only cuts the files into lines of bytes, and our own parsers read each split. Its CSV reader would
+cut ragged rows, replace bytes that are not UTF-8, and read a file with quoted line ends in one task.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession, functions
+
+from spark_mining.inputs.feed import Facts, Step, empty_output, renaming
+from spark_mining.inputs.files import lines
+from spark_mining.inputs.files.locations import File, literal
+from spark_mining.inputs.files.parsers import Stretch, TextFormat, refuse_unfinished
+from spark_mining.inputs.spark_feed import Batches, collect, mapped, refusal_of, total
+from spark_mining.model.errors import InputError, MiningError
+
+# A line is cut to this length before it is sent to Python, which still finds it too long.
+_SENT_BYTES = 4 * lines.LONGEST_LINE + 4
+
+
+class Split(NamedTuple):
+    file: int
+    start: int
+    length: int
+
+
+class Finding(NamedTuple):
+    split: Split
+    outcome: Facts | InputError
+    unfinished: bytes
+
+
+@dataclass(frozen=True)
+class Seams:
+    """The rows that run from one split into the next, because of a line end inside quotes."""
+
+    carried: dict[Split, bytes] = field(default_factory=dict)
+    """The start of such a row, by the split that must finish it."""
+    handing_on: frozenset[Split] = frozenset()
+
+    @classmethod
+    def of(cls, findings: Sequence[Finding]) -> "Seams":
+        pairs = [
+            (one, then)
+            for one, then in pairwise(findings)
+            if one.unfinished and one.split.file == then.split.file
+        ]
+        return cls(
+            {then.split: one.unfinished for one, then in pairs}, frozenset(one.split for one, _ in pairs)
+        )
+
+
+def lines_frame(spark: SparkSession, files: Sequence[File]) -> DataFrame:
+    reader = spark.read.option("recursiveFileLookup", "true")  # So that it looks for no partitions.
+    return reader.text([literal(file.path) for file in files]).selectExpr(
+        f"substring(cast(value as binary), 1, {_SENT_BYTES}) as line",
+        "_metadata.file_path as path",
+        "_metadata.file_block_start as start",
+        "_metadata.file_block_length as length",
+    )
+
+
+def head_of(spark: SparkSession, file: File, skip: int) -> Iterator[bytes]:
+    """The file's first lines. More are fetched only if the reader asks for more."""
+    frame, sent, wanted = lines_frame(spark, [file]).where("start = 0").select("line"), 0, 16
+    while True:
+        rows = frame.limit(wanted).collect()
+        yield b"".join(bytes(line) + b"\n" for (line,) in rows[sent:])
+        if len(rows) < wanted:
+            return
+        mean_length = 1 + sum(len(line) for (line,) in rows) // len(rows)
+        sent, wanted = wanted, 2 * wanted + skip + min(lines.SAMPLE_LINES, lines.SAMPLE_BYTES // mean_length)
+
+
+def lines_starting(frame: DataFrame, prefix: str, encoding: str | None, name: str) -> list[str]:
+    found = frame.where(functions.col("line").cast("string").startswith(prefix)).select("line").collect()
+    text = b"".join(lines.blocks([b"\n".join(bytes(line) for (line,) in found)], encoding, name))
+    return lines.lines_of(text).to_pylist()
+
+
+def _path_key(uri: str) -> str:
+    """Spark spells a local path with one slash or with three."""
+    return re.sub(r"^file:/+", "file:/", uri)
+
+
+@dataclass(frozen=True)
+class _SplitReader:
+    """What an executor needs. It holds no DataFrame, so it can be pickled."""
+
+    files: Sequence[File]
+    text: TextFormat
+    columns: Sequence[str]
+    step: Step
+    seams: Seams
+
+    def survey(self, batches: Batches) -> Iterator[Finding]:
+        for split, stretch, tables in self._splits(batches):
+            refusal = refusal_of(tables)
+            yield Finding(split, refusal or stretch.facts, b"" if refusal else stretch.unfinished)
+
+    def tables(self, batches: Batches) -> Iterator[pa.Table]:
+        for split, stretch, tables in self._splits(batches):
+            yield from tables
+            if stretch.unfinished and split not in self.seams.handing_on:
+                raise MiningError(
+                    f"Spark split {stretch.file.name} differently from one job to the next, or the "
+                    "file changed. Set spark.sql.files.minPartitionNum, so that splits do "
+                    "not follow the number of executors."
+                )
+
+    def _splits(self, batches: Batches) -> Iterator[tuple[Split, Stretch, Iterator[pa.Table]]]:
+        numbers = {_path_key(file.path): number for number, file in enumerate(self.files)}
+        carried = {split[:2]: text for split, text in self.seams.carried.items()}
+        for (path, start, length), runs in groupby(_runs(batches), itemgetter(0)):
+            split = Split(numbers[_path_key(unquote(path))], start, length)
+            stretch = Stretch(self.files[split.file], Facts(), start == 0, carried.get(split[:2], b""))
+            parsed = self.text.tables(map(itemgetter(1), runs), self.columns, stretch)
+            yield split, stretch, (self.step(table, stretch.facts) for table in parsed)
+
+
+def _runs(batches: Batches) -> Iterator[tuple[tuple[str, int, int], bytes]]:
+    """Each run of lines that come from one split, as bytes."""
+    for batch in batches:
+        paths, starts = batch["path"].dictionary_encode().indices.to_numpy(), batch["start"].to_numpy()
+        firsts = np.flatnonzero((np.diff(paths, prepend=-1) != 0) | (np.diff(starts, prepend=-1) != 0))
+        for first, end in zip(firsts, [*firsts[1:], batch.num_rows], strict=False):
+            place = tuple(batch[name][first].as_py() for name in ("path", "start", "length"))
+            yield place, lines.block_of(batch["line"][first:end])
+
+
+class SplitFeed:
+    def __init__(self, frame: DataFrame, files: Sequence[File], text: TextFormat) -> None:
+        self.frame, self.files, self.text = frame, files, text
+        self.names, self.from_text = text.names, text.from_text
+        self.seams = Seams()
+
+    def schema(self, columns: Sequence[str]) -> pa.Schema:
+        return self.text.schema(columns)
+
+    def select(self, sources: Mapping[str, str]) -> tuple[DataFrame, Facts]:
+        return self.apply(*renaming(sources))
+
+    def apply(self, columns: Sequence[str], step: Step) -> tuple[DataFrame, Facts]:
+        """Each split is first taken to start outside quotes. Where one did not, the survey runs again."""
+        while True:
+            reader = _SplitReader(self.files, self.text, columns, step, self.seams)
+            findings = sorted(collect(self.frame, reader.survey), key=itemgetter(0))
+            self.seams = Seams.of(findings)
+            if self.seams == reader.seams:
+                break
+        facts = total(finding.outcome for finding in findings)
+        for finding in findings:
+            if finding.split not in self.seams.handing_on:
+                refuse_unfinished(finding.unfinished, self.files[finding.split.file].name)
+        return mapped(self.frame, reader.tables, empty_output(self.schema(columns), step).schema), facts

@@ -1,0 +1,40 @@
+"""A sheet of a workbook as CSV, so that the rules for CSV hold for it too."""
+
+import csv
+import io
+from dataclasses import replace
+from typing import Any
+
+from spark_mining.inputs.columns import listed, loose
+from spark_mining.inputs.files.locations import File
+from spark_mining.model.errors import InputError
+
+
+def as_csv(file: File, sheet: str | None) -> File:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(b"".join(file.chunks())))
+        names = [name for name in workbook.sheet_names if sheet is None or loose(name) == loose(sheet)]
+        sheets = {name: each for name in names if (each := workbook.get_sheet_by_name(name)).height}
+    except CalamineError as error:
+        raise InputError(
+            f"{file.name} cannot be read as a workbook ({error}). Save it again, or name its format with "
+            "`input_format`."
+        ) from None
+    if not names:
+        raise InputError(
+            f"{file.name} has no `sheet` {sheet!r}. Its sheets are {listed(workbook.sheet_names)}."
+        )
+    if len(sheets) > 1:
+        raise InputError(f"{file.name} has data on the sheets {listed(list(sheets))}. Name one with `sheet`.")
+    text = io.StringIO()
+    for chosen in sheets.values():
+        csv.writer(text).writerows(map(_as_shown, row) for row in chosen.iter_rows())
+    # The path must no longer say that the bytes are compressed.
+    return replace(file, path="", content=text.getvalue().encode())
+
+
+def _as_shown(cell: Any) -> Any:
+    """A workbook stores every number as a float, and shows whole ones without a point."""
+    return int(cell) if type(cell) is float and cell.is_integer() else cell

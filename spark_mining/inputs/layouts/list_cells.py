@@ -1,0 +1,78 @@
+"""A list in one cell: `a,b`, or in brackets as JSON, Python, NumPy and PostgreSQL print it."""
+
+import ast
+import json
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_mining.inputs import items
+from spark_mining.inputs.arrays import by_distinct, map_values, null_where, without_nulls
+from spark_mining.inputs.columns import quote
+from spark_mining.inputs.separators import SPACE, count_separators
+from spark_mining.model.errors import InputError
+
+_QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_BRACKETED = rf"(?s)^(?:\[(?:{_QUOTED}|[^\[\]])*\]|\{{(?:{_QUOTED}|[^{{}}])*\}})$"
+_NULL_WORDS = ("null", "NULL", "None", "nan", "NaN")
+# Tidying has trimmed the cells, and NFC changes this code point, so no item can hold it.
+_ITEM_END = "\u2000"
+
+
+def separators_in(cells: pa.Array) -> dict[str, int]:
+    """Quoted items are left out, with the spaces around them, as they need no separator."""
+    inner, bracketed = _unwrapped(cells)
+    if bracketed.true_count:
+        bare = pc.replace_substring_regex(inner, rf"\s*(?:{_QUOTED})\s*", "")
+        inner = pc.if_else(bracketed, bare, inner)
+    return count_separators(inner)
+
+
+def split_cells(cells: pa.Array, separator: str) -> pa.ListArray:
+    """An empty cell is no basket, while `[]` is an empty one."""
+    inner, bracketed = _unwrapped(cells)
+    if not bracketed.true_count:
+        return _split_plain(inner, separator)
+    literal = _split_literal(null_where(pc.invert(bracketed), inner), separator)
+    if not bracketed.false_count:
+        return literal
+    return pc.if_else(bracketed, literal, _split_plain(inner, separator))
+
+
+def _unwrapped(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    cells = items.tidy(cells)
+    bracketed = pc.match_substring_regex(cells, _BRACKETED)
+    if bracketed.true_count:
+        cells = pc.if_else(bracketed, pc.utf8_slice_codeunits(cells, 1, -1), cells)
+    return cells, bracketed
+
+
+def _split_plain(cells: pa.Array, separator: str) -> pa.ListArray:
+    pieces = pc.ascii_split_whitespace(cells) if separator == SPACE else pc.split_pattern(cells, separator)
+    return without_nulls(map_values(pieces, items.tidy))
+
+
+def _split_literal(cells: pa.Array, separator: str) -> pa.ListArray:
+    between = r"\s+" if separator == SPACE else re.escape(separator)
+    pattern = rf"(?s)\s*(?:({_QUOTED})\s*(?:{between})?|(.*?)(?:{between}|$))"
+    pieces = pc.split_pattern(pc.replace_substring_regex(cells, pattern, rf"\1\2{_ITEM_END}"), _ITEM_END)
+    return without_nulls(map_values(pieces, lambda values: by_distinct(values, _unquoted)))
+
+
+def _unquoted(pieces: pa.Array) -> pa.Array:
+    return items.tidy(pa.array([_unquote(piece.strip()) for piece in pieces.to_pylist()], pa.string()))
+
+
+def _unquote(piece: str) -> str | None:
+    if not re.fullmatch(_QUOTED, piece, re.DOTALL):
+        return None if piece in _NULL_WORDS else piece
+    if "\\" not in piece:
+        return piece[1:-1]
+    try:
+        item = json.loads(piece, strict=False) if piece[0] == '"' else ast.literal_eval(piece)
+        return item.encode().decode()  # Half of a surrogate pair fails here, and not later in Arrow.
+    except (ValueError, SyntaxError):
+        raise InputError(
+            f"The list item {quote(piece)} has a backslash that is no valid escape. Correct it."
+        ) from None

@@ -1,0 +1,155 @@
+"""The Python objects that hold data in this process, each as a Feed."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from spark_mining.inputs.arrays import is_list, lists_of, plain_table
+from spark_mining.inputs.columns import loose
+from spark_mining.inputs.feed import LocalFeed
+from spark_mining.inputs.lists import is_basket, list_column, value_column
+from spark_mining.inputs.options import InputOptions
+from spark_mining.model.dataset import ITEMS
+from spark_mining.model.errors import InputError
+
+Column = pa.Array | pa.ChunkedArray
+
+
+def memory_feed(data: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
+    if _is_instance(data, "polars", "LazyFrame"):
+        data = data.collect()
+    if _is_instance(data, "polars", "DataFrame") or _is_instance(data, "polars", "Series"):
+        data = data.to_arrow()
+    if _is_instance(data, "pandas", "DataFrame"):
+        return _pandas_feed(data, options, keep)
+    if _is_instance(data, "pandas", "Series"):
+        return _series_feed(data, options, keep)
+    if isinstance(data, Column):
+        return table_feed(pa.table({options.item_list or options.text or ITEMS: data}))
+    if isinstance(data, pa.Table) or hasattr(data, "__arrow_c_stream__"):
+        return table_feed(data if isinstance(data, pa.Table) else pa.table(data))
+    if options.text is not None and is_basket(data):
+        return table_feed(pa.table({options.text: value_column(list(data), "The texts")}))
+    return table_feed(pa.table({ITEMS: _baskets(data, options)}))
+
+
+def table_feed(table: pa.Table) -> LocalFeed:
+    return _feed(table.column_names, table.column)
+
+
+def _is_instance(data: Any, module: str, name: str) -> bool:
+    """A library that was never imported has no instances, so it need not be imported to ask."""
+    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))
+
+
+def _feed(names: list[str], column_at: Callable[[int], Column]) -> LocalFeed:
+    places = {name: place for place, name in enumerate(names)}
+    column_at = cache(column_at)
+
+    def select(columns: Sequence[str]) -> pa.Table:
+        return plain_table(pa.table({name: column_at(places[name]) for name in columns}))
+
+    return LocalFeed(names, lambda columns: select(columns).schema, lambda columns, _: [select(columns)])
+
+
+def _baskets(data: Any, options: InputOptions) -> pa.Array:
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        return _sparse_rows(data)
+    if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype != object:
+        return _matrix_rows(np.asarray(data), options)
+    if is_basket(data):
+        return list_column(data)
+    raise InputError(
+        f"Data of type {type(data).__name__} cannot be mined. Give a Spark, pandas or Polars DataFrame, "
+        "an Arrow table, a SciPy sparse matrix, a list of lists or `sm.read(path)`."
+    )
+
+
+def _sparse_rows(matrix: Any) -> pa.ListArray:
+    """The numbers of the columns in which each row has a value other than zero or NaN."""
+    if matrix.ndim != 2:
+        raise InputError("A sparse matrix must have two dimensions: a row a basket and a column an item.")
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    rows.data[rows.data != rows.data] = 0
+    rows.eliminate_zeros()
+    return lists_of(np.diff(rows.indptr), pa.array(rows.indices.astype(np.int64)))
+
+
+def _matrix_rows(matrix: np.ndarray, options: InputOptions) -> pa.ListArray:
+    numeric = matrix.dtype.kind in "biuf"
+    flags = numeric and bool(((matrix == 0) | (matrix == 1)).all())
+    if options.layout == "onehot" or (options.layout is None and matrix.dtype == bool):
+        if not flags:
+            raise InputError("With `layout` onehot, an array must hold only 0 and 1, or True and False.")
+        return lists_of(np.count_nonzero(matrix, axis=1), pa.array(np.nonzero(matrix)[1]))
+    if flags and matrix.size and options.layout is None:
+        raise InputError(
+            "The array holds only 0 and 1, which could be flags or items. Set `layout` to onehot or baskets."
+        )
+    return lists_of(np.full(len(matrix), matrix.shape[1]), pa.array(matrix.ravel(), from_pandas=True))
+
+
+def _series_feed(series: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
+    return _pandas_feed(
+        series.to_frame(options.item_list or options.text or options.item or ITEMS), options, keep
+    )
+
+
+def _pandas_feed(frame: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
+    names = [str(label) for label in frame.columns]
+    # A level of the index is a column only if it is asked for, or it would become an item of a wide table.
+    asked = {loose(name) for name in options.named_columns(keep)} - set(map(loose, names))
+    levels = [level for level in frame.index.names if level is not None and loose(str(level)) in asked]
+    if options.layout in (None, "onehot") and not options.named_columns(keep) and _is_sparse_flags(frame):
+        return table_feed(pa.table({ITEMS: _sparse_frame_rows(frame)}))
+
+    def column_at(place: int) -> Column:
+        if place < len(names):
+            return _pandas_column(frame.iloc[:, place], names[place])
+        level = levels[place - len(names)]
+        return _pandas_column(frame.index.get_level_values(level).to_series(), str(level))
+
+    feed = _feed([*names, *map(str, levels)], column_at)
+    # Names have become text, so one-hot columns that were numbered need their numbers back.
+    feed.from_text = frame.columns.dtype.kind in "iu" and (
+        options.layout == "onehot" or all(kind.kind == "b" for kind in frame.dtypes)
+    )
+    return feed
+
+
+def _is_sparse_flags(frame: Any) -> bool:
+    kinds = set(frame.dtypes)
+    sparse = sys.modules["pandas"].SparseDtype
+    return bool(kinds) and all(isinstance(kind, sparse) and kind.fill_value == 0 for kind in kinds)
+
+
+def _sparse_frame_rows(frame: Any) -> pa.ListArray:
+    places = _sparse_rows(frame.sparse.to_coo())
+    labels = value_column(frame.columns.tolist(), "The column names")
+    return pa.ListArray.from_arrays(places.offsets, labels.take(places.values))
+
+
+def _pandas_column(series: Any, name: str) -> Column:
+    if isinstance(series.dtype, sys.modules["pandas"].SparseDtype):
+        series = series.sparse.to_dense()
+    if series.dtype != object:
+        return pa.array(series, from_pandas=True)
+    values = series.tolist()
+    first = series.iloc[series.notna().argmax()] if values else []
+    if isinstance(first, np.ndarray) and first.size and (lists := _arrow_lists(values)) is not None:
+        return lists
+    return list_column(values) if is_basket(first) else value_column(values, f"The values of {name!r}")
+
+
+def _arrow_lists(arrays: Iterable[Any]) -> Column | None:
+    """Cells that are NumPy arrays of one type, as Parquet gives them, are copied whole and not by item."""
+    kinds = {getattr(array, "dtype", None) for array in arrays if array is not None}
+    if len(kinds) != 1 or not all(kind is not None and kind.kind in "iuf" for kind in kinds):
+        return None
+    lists = pa.array(arrays, from_pandas=True)
+    return lists if is_list(lists.type) else None

@@ -1,0 +1,112 @@
+"""From a Feed to a Dataset: the layout, then the items' type, then the gathering of a long table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from spark_mining.inputs import items
+from spark_mining.inputs.arrays import is_list, map_values, whole
+from spark_mining.inputs.columns import find_column
+from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed
+from spark_mining.inputs.layouts import long
+from spark_mining.inputs.layouts.choosing import Layout, choose_layout
+from spark_mining.inputs.options import InputOptions
+from spark_mining.model.dataset import ITEMS, Dataset, Rows
+from spark_mining.model.errors import InputError, OptionError
+
+_HAS_ITEMS, _HAS_TEXT = "has items", "has text"
+
+
+@dataclass(frozen=True)
+class Shaper:
+    """The step that makes the output columns of one piece of the input."""
+
+    layout: Layout
+    sources: dict[str, str]
+    """The input column behind each output column other than the items."""
+    keys: list[str]
+    """The input columns that name a long table's basket."""
+    options: InputOptions
+
+    @property
+    def may_be_integers(self) -> bool:
+        return self.layout.from_text and self.options.item_type == "auto"
+
+    @property
+    def changes_nothing(self) -> bool:
+        rules = (self.layout.read, self.keys, self.layout.from_text, self.options.ignore_case)
+        return not any(rules) and self.options.item_type == "auto"
+
+    def __call__(self, table: pa.Table, facts: Facts) -> pa.Table:
+        if self.keys:
+            table = long.usable_rows(table, self.keys, self.layout.columns[0], facts)
+        cells = table.select(self.layout.columns)
+        column = whole(cells[0]) if self.layout.read is None else self.layout.read(cells, facts)
+        if self.options.item_type != "auto" or self.options.ignore_case:
+            column = map_values(column, self._respell)
+        if self.may_be_integers and not facts.seen[_HAS_TEXT]:
+            values = column.flatten() if is_list(column.type) else column
+            facts.seen[_HAS_ITEMS] += len(values) > values.null_count
+            facts.seen[_HAS_TEXT] += items.first_non_integer(values) is not None
+        return pa.table({name: table[source] for name, source in self.sources.items()} | {ITEMS: column})
+
+    def _respell(self, values: pa.Array) -> pa.Array:
+        if self.options.item_type != "auto":
+            values = items.as_text(values) if self.options.item_type == "text" else items.as_integers(values)
+        return items.lower_case(values) if self.options.ignore_case else values
+
+
+def shape(feed: Feed, options: InputOptions, keep: Sequence[str]) -> Dataset:
+    carried = {name: find_column(name, feed.names, "group_by") for name in options.group_by}
+    carried |= {name: find_column(name, feed.names, "keep") for name in keep}
+    if ITEMS in carried:
+        raise OptionError(f"A column called {ITEMS!r} cannot be kept beside the items. Rename it.")
+    keys = [find_column(name, feed.names, "basket") for name in options.basket]
+    _refuse_nested_keys(feed, [*keys, *(carried[name] for name in options.group_by)])
+    # Under names of their own, as a key may be called anything, even items.
+    hidden = {f"__basket_{place}": key for place, key in enumerate(keys)}
+    shaper = Shaper(choose_layout(feed, options, set(carried.values())), carried | hidden, keys, options)
+
+    rows, facts = _apply(feed, shaper)
+    if facts.seen[_HAS_ITEMS] and not facts.seen[_HAS_TEXT]:
+        rows = _with_integer_items(rows, is_long=bool(keys))
+    if keys:
+        rows = _gathered(rows, [*options.group_by, *hidden], list(carried))
+    return Dataset(rows, options.group_by, dict(sorted((+facts.dropped).items())), _notes(facts))
+
+
+def _refuse_nested_keys(feed: Feed, columns: list[str]) -> None:
+    for field in feed.schema(list(dict.fromkeys(columns))) if columns else ():
+        if pa.types.is_nested(field.type):
+            raise InputError(
+                f"The column {field.name!r} is of type {field.type}, but `basket` and `group_by` need single "
+                "values. Make a column of the field that you mean."
+            )
+
+
+def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
+    if shaper.changes_nothing:
+        return feed.select(shaper.sources | {ITEMS: shaper.layout.columns[0]})
+    return feed.apply(list(dict.fromkeys([*shaper.sources.values(), *shaper.layout.columns])), shaper)
+
+
+def _with_integer_items(rows: Rows, is_long: bool) -> Rows:
+    if isinstance(rows, pa.Table):
+        integers = rows[ITEMS].cast(pa.int64() if is_long else pa.list_(pa.int64()))
+        return rows.set_column(rows.num_columns - 1, ITEMS, integers)
+    return rows.withColumn(ITEMS, rows[ITEMS].cast("bigint" if is_long else "array<bigint>"))
+
+
+def _gathered(rows: Rows, keys: list[str], kept: list[str]) -> Rows:
+    if isinstance(rows, pa.Table):
+        return long.gather(rows, keys).select([*kept, ITEMS])
+    from spark_mining.inputs.spark_feed import gather
+
+    return gather(rows, keys, kept)
+
+
+def _notes(facts: Facts) -> tuple[str, ...]:
+    if short := facts.seen[SHORT_ROWS]:
+        return (f"Rows with fewer cells than the header: {short:,}. Their last columns were read as empty.",)
+    return ()
