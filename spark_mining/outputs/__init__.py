@@ -1,0 +1,1 @@
+"""Writes results to files and tables without ever costing the earlier output."""

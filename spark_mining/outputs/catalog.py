@@ -1,0 +1,174 @@
+"""Outputs in a catalog table.
+
+Spark's own overwrite of a file-based table deletes the old rows before it has the new ones. So a plain
+Parquet table's files are staged and swapped, a table with transactions is left to them, and any other
+is replaced only on request.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+from operator import and_
+from typing import Any
+from urllib.parse import unquote
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column, DataFrame, SparkSession, functions
+
+from spark_mining.model.errors import OptionError
+from spark_mining.outputs import folders, guards
+from spark_mining.outputs.destination import Destination
+from spark_mining.outputs.distributed import as_frame
+from spark_mining.outputs.hadoop import HadoopStore
+from spark_mining.outputs.staging import staged
+from spark_mining.outputs.writer import Writer
+from spark_mining.spark.frames import arrow_schema, quoted
+from spark_mining.spark.session import is_connect
+
+TRANSACTIONAL = ("delta", "iceberg")
+
+
+def files_of_table(spark: SparkSession, name: str) -> list[str]:
+    """The folders that hold a table's files, or those of the tables under a view."""
+    if not spark.catalog.tableExists(name):
+        return []
+    return sorted({unquote(file).rpartition("/")[0] for file in spark.table(name).inputFiles()})
+
+
+class CatalogTable(Writer):
+    def __init__(self, destination: Destination, spark: SparkSession) -> None:
+        super().__init__(destination)
+        self.spark = spark
+        self.values = destination.partition_values
+        self.sql_name = ".".join(map(quoted, str(destination.output_table).split(".")))
+        self.table = f"The table {destination.output_table}"
+        self.name = f"the table {destination.output_table}"
+        if self.values:
+            self.name = f"partition {', '.join(destination.partition)} of {self.name}"
+        self._way = self._create
+
+    def prepare(self, inputs: Sequence[str]) -> None:
+        if not self.spark.catalog.tableExists(self.sql_name):
+            self._check_database()
+            return
+        details = self._describe()
+        if details.get("Type") == "VIEW" or "Provider" not in details:
+            raise OptionError(f"{self.destination.output_table} is a view. Give `output_table` a table.")
+        self._check_partitioning()
+        self.schema = arrow_schema(self.spark.table(self.sql_name).drop(*self.values))
+        self.item_kind = guards.item_kind(self.schema)
+        provider = details["Provider"].lower()
+        if provider == "parquet" and "Num Buckets" not in details and not is_connect(self.spark):
+            self._prepare_swap(details["Location"], inputs)
+        else:
+            if "Location" in details:
+                guards.refuse_overlap("output_table", self.destination.folder_in(details["Location"]), inputs)
+            self._prepare_insert(provider)
+
+    def _check_database(self) -> None:
+        database = self.sql_name.rpartition(".")[0]
+        if database and not self.spark.catalog.databaseExists(database):
+            missing = database.replace("`", "")
+            raise OptionError(f"There is no database {missing}. Create it, or correct `output_table`.")
+
+    def _check_partitioning(self) -> None:
+        columns = [each.name for each in self.spark.catalog.listColumns(self.sql_name) if each.isPartition]
+        if columns != list(self.values):
+            remedy = f"Give `partition` for {', then '.join(columns)}" if columns else "Leave out `partition`"
+            raise OptionError(f"{self.table} is partitioned by {', '.join(columns) or 'nothing'}. {remedy}.")
+
+    def _prepare_swap(self, location: str, inputs: Sequence[str]) -> None:
+        self.store = HadoopStore(self.spark)
+        # A partition that the catalog knows may be anywhere, and a new one goes where Spark would put it.
+        known = self._describe(self._partition_clause()).get("Location") if self.values else None
+        self.target = self.store.resolve(known or self.destination.folder_in(location))
+        folders.make_way(self.store, self.target, "output_table", inputs)
+        if any(folders.data_files(self.store, self.target)):
+            self.destination.require_overwrite(self._subject)
+        self._way = self._swap
+
+    def _prepare_insert(self, provider: str) -> None:
+        self._way = self._append
+        if self.spark.table(self.sql_name).where(self._in_partition()).isEmpty():
+            return
+        if provider in TRANSACTIONAL:
+            self.destination.require_overwrite(self._subject)
+            self._way = self._replace_in_transaction
+        else:
+            route = "over Spark Connect" if provider == "parquet" else f"in this {provider} table"
+            self.destination.require_unsafe_overwrite(self._subject, f"new rows cannot be staged {route}")
+            self._way = self._replace_in_place
+
+    @property
+    def _subject(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    def _store(self, rows: Any) -> None:
+        self._way(as_frame(self.spark, rows))
+
+    def _create(self, frame: DataFrame) -> None:
+        if not self.values:
+            frame.write.saveAsTable(self.sql_name)
+            return
+        # Made empty, so that its first partition is written as safely as every later one.
+        columns = {column: functions.lit(value) for column, value in self.values.items()}
+        frame.limit(0).withColumns(columns).write.partitionBy(*self.values).saveAsTable(self.sql_name)
+        self.prepare([])
+        self._way(frame)
+
+    def _swap(self, frame: DataFrame) -> None:
+        with staged(self.store, self.target) as new:
+            frame.write.parquet(new)
+        if self.values:
+            self.spark.sql(f"ALTER TABLE {self.sql_name} ADD IF NOT EXISTS {self._partition_clause()}")
+        self.spark.catalog.refreshTable(self.sql_name)
+
+    def _append(self, frame: DataFrame) -> None:
+        self._as_table_rows(frame).write.insertInto(self.sql_name)
+
+    def _replace_in_transaction(self, frame: DataFrame) -> None:
+        self._as_table_rows(frame).writeTo(self.sql_name).overwrite(self._in_partition())
+
+    def _replace_in_place(self, frame: DataFrame) -> None:
+        columns = [quoted(name) for name in self.spark.table(self.sql_name).drop(*self.values).columns]
+        statement = (
+            f"INSERT OVERWRITE TABLE {self.sql_name} {self._partition_clause()} SELECT * FROM {{rows}}"
+        )
+        self.spark.sql(statement, rows=frame.select(*columns))
+
+    def _as_table_rows(self, frame: DataFrame) -> DataFrame:
+        """Spark inserts by position."""
+        return frame.select(
+            [
+                functions.lit(self.values[field.name]).cast(field.dataType).alias(field.name)
+                if field.name in self.values
+                else functions.col(quoted(field.name))
+                for field in self.spark.table(self.sql_name).schema
+            ]
+        )
+
+    def _in_partition(self) -> Column:
+        equal = (functions.col(quoted(column)) == value for column, value in self.values.items())
+        return reduce(and_, equal, functions.lit(True))
+
+    def _partition_clause(self) -> str:
+        pairs = ", ".join(f"{quoted(column)} = {_literal(value)}" for column, value in self.values.items())
+        return f"PARTITION ({pairs})" if pairs else ""
+
+    def _describe(self, partition: str = "") -> dict[str, str]:
+        """Of a partition that the catalog lacks, nothing."""
+        try:
+            rows = self.spark.sql(f"DESCRIBE TABLE EXTENDED {self.sql_name} {partition}").collect()
+        except AnalysisException as error:
+            if "PARTITIONS_NOT_FOUND" in str(error):
+                return {}
+            raise
+        names = [row[0] for row in rows]
+        start = next((place for place, name in enumerate(names) if name.startswith("# Detailed")), len(rows))
+        # A partition's details come before its table's, under the same names.
+        return {row[0]: row[1] for row in reversed(rows[start:])}
+
+
+def _literal(text: str) -> str:
+    """Partition clauses take no parameters. Escaped, no quote ends the text and no ${name} is expanded."""
+    return "'" + re.sub(r"""['"\\${}\x00-\x1f]""", lambda match: f"\\u{ord(match[0]):04x}", text) + "'"

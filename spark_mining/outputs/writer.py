@@ -1,0 +1,58 @@
+"""The steps that every stored output goes through."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from spark_mining.outputs import guards
+from spark_mining.outputs.destination import Destination
+from spark_mining.outputs.streaming import schema_of
+from spark_mining.outputs.text import is_list
+
+
+class Writer(ABC):
+    """One place that holds a table of results. Make it and `prepare` it before any heavy work."""
+
+    table: str
+    """The whole table, as messages name it."""
+    name: str
+    """The part of it that this run replaces."""
+
+    def __init__(self, destination: Destination) -> None:
+        self.destination = destination
+        self.item_kind: str | None = None
+        """The kind of item that is stored already."""
+        self.schema: pa.Schema | None = None
+        """The columns that the rows must have, if other rows or a catalog have fixed them."""
+
+    @abstractmethod
+    def prepare(self, inputs: Sequence[str]) -> None:
+        """Recover from a killed run, refuse what may not be replaced, and learn what is stored."""
+
+    @abstractmethod
+    def _store(self, rows: Any) -> None: ...
+
+    def write(self, rows: Any, empty: bool = False) -> None:
+        """Store an Arrow table, a stream of batches or a DataFrame, whole or not at all."""
+        schema = schema_of(rows)
+        guards.refuse_shared_columns(self.destination.partition_values, schema.names)
+        if empty:
+            # An input with no baskets cannot say what type its items would have had.
+            schema = self._as_stored(schema)
+            rows = schema.empty_table()
+        guards.refuse_other_items(self.table, self.item_kind, guards.item_kind(schema))
+        if self.schema is not None:
+            guards.refuse_other_columns(self.table, self.schema, schema)
+        self._store(rows)
+
+    def _as_stored(self, schema: pa.Schema) -> pa.Schema:
+        if self.schema is not None and sorted(self.schema.names) == sorted(schema.names):
+            return self.schema
+        stored = {"text": pa.string(), "integer": pa.int64()}.get(self.item_kind or "")
+        if stored is None or guards.item_kind(schema) == self.item_kind:
+            return schema
+        return pa.schema(
+            field.with_type(pa.list_(stored)) if is_list(field.type) else field for field in schema
+        )
