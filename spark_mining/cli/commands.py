@@ -1,0 +1,131 @@
+"""The click commands, built from the declared options."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from spark_mining.cli import job_files, messages
+from spark_mining.cli.job import COMMANDS, Command, Job
+from spark_mining.cli.options import Option, Section
+from spark_mining.model.errors import MiningError
+from spark_mining.model.version import __version__
+
+_INPUT_HELP = "INPUT is a file, a folder, a glob, - for standard input or, on Spark, a URI."
+_EXIT_CODES = "Exit codes: 0 done, 2 bad options, 3 bad input, 4 a limit was reached, 1 anything else."
+
+
+class _Option(click.Option):
+    """It has no default of its own, so that only what the user gave is passed on."""
+
+    def __init__(self, option: Option, section: Section, hidden: bool = False) -> None:
+        owned = dataclasses.fields(section.owner) if section.owner else ()
+        default = next((field.default for field in owned if field.name == option.name), None)
+        text = option.help + (" May repeat." if option.repeats else "")
+        if default and option.metavar:
+            text += f" Default: {default:,}." if isinstance(default, int) else f" Default: {default}."
+        settings: dict[str, Any] = {"is_flag": True, "default": None}
+        if option.metavar:
+            settings = {"type": option.kind, "metavar": option.metavar.removesuffix("...")}
+        flags = f"{option.flag}/--no-{option.name}" if option.name == "header" else option.flag
+        super().__init__([flags], help=text, multiple=option.repeats, hidden=hidden, **settings)
+        self.title = section.title
+
+
+class _Sectioned(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "title", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=26)
+
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog=f"Start with: spark-mining mini FILE\n\n{_EXIT_CODES}",
+)
+@click.version_option(__version__)
+def group() -> None:
+    """Find the few itemsets worth reading in basket, click and text data."""
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    source = click.get_current_context().get_parameter_source
+    return {name: value for name, value in values.items() if source(name) is ParameterSource.COMMANDLINE}
+
+
+def _start(job: Job) -> None:
+    from spark_mining.cli.running import run
+
+    run(job)
+
+
+def _options(sections: Iterable[Section], hidden: bool = False) -> list[click.Parameter]:
+    return [_Option(option, section, hidden) for section in sections for option in section.options]
+
+
+def _command(name: str, command: Command) -> click.Command:
+    arguments = [click.Argument(["input"], nargs=-1, metavar="INPUT...")] if command.reads else []
+    return _Sectioned(
+        name,
+        params=[*arguments, *_options(command.sections)],
+        callback=lambda **values: _start(Job(name, _given(values))),
+        help=f"{command.summary} {command.detail}\n\n{_INPUT_HELP if command.reads else ''}",
+        short_help=command.summary,
+    )
+
+
+for _name, _each in COMMANDS.items():
+    group.add_command(_command(_name, _each))
+
+
+def _overrides() -> list[click.Parameter]:
+    """Any command's options. Where two share a name, the first takes all that the second does."""
+    first: dict[str | None, click.Parameter] = {}
+    for option in _options((section for each in COMMANDS.values() for section in each.sections), hidden=True):
+        first.setdefault(option.name, option)
+    return [click.Option(["--input"], multiple=True, hidden=True), *first.values()]
+
+
+@group.command("run", params=_overrides())
+@click.argument("file", metavar="JOB.toml")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Fill in ${KEY}. May repeat.")
+@click.option("--check", is_flag=True, help="Check the job and its parameters, and do no more.")
+def run_file(file: str, settings: tuple[str, ...], check: bool, **values: Any) -> None:
+    """A command and its options, from a file.
+
+    Any option of that command, such as --master, may follow, and takes the place of the file's.
+    """
+    job = job_files.load(file, settings, _given(values))
+    if check:
+        messages.say(f"{file} is a valid {job.name} job.")
+    else:
+        _start(job)
+
+
+@group.command("compile")
+def compile_ahead() -> None:
+    """Compile the kernels now, as for a cluster image."""
+    from spark_mining.cli.progress import watching
+
+    with watching() as progress:
+        progress("compile", None)
+        from spark_mining.api.warming import compile_kernels
+
+        folder = compile_kernels()
+    if folder is None:
+        raise MiningError(
+            "The kernels cannot be kept. Set SPARK_MINING_CACHE to a folder that can be written."
+        )
+    messages.say(f"The kernels are compiled, in {folder}.")

@@ -1,0 +1,165 @@
+"""The commands, and one of them with its options, checked whole before any work starts."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spark_mining.cli import options
+from spark_mining.cli.options import Option, Section
+from spark_mining.cli.source import Source, Spark
+from spark_mining.inputs.options import InputOptions
+from spark_mining.model import checks
+from spark_mining.model.errors import OptionError
+from spark_mining.model.keywords import refuse_unknown
+from spark_mining.outputs.destination import Destination, is_uri
+
+
+@dataclass(frozen=True)
+class Command:
+    summary: str
+    sections: tuple[Section, ...]
+    detail: str = ""
+
+    @property
+    def options(self) -> dict[str, Option]:
+        return {option.name: option for section in self.sections for option in section.options}
+
+    @property
+    def reads(self) -> bool:
+        return any(section.owner is Source for section in self.sections)
+
+
+_SECRETS = re.compile(r"(?<=://)[^/@:]+:[^/@]+@|;token=[^;]*")
+_SOURCE = options.SOURCE.without("queries")
+_RUNNING = (options.READING, options.OUTPUT, options.SPARK, options.EXECUTION)
+_MINING = (options.CONSTRAINTS, _SOURCE, *_RUNNING)
+_BEST_PATTERN = options.DOFIA.without("k")
+_ONE_PERCENT = "The default --min-support is 0.01."
+
+COMMANDS = {
+    "dofia": Command(
+        "Patterns that are common and fill most of their baskets.",
+        (options.DOFIA, *_MINING),
+        "The default --min-support is 0.005.",
+    ),
+    "mini": Command(
+        "Patterns that chance explains worst, without repeats.",
+        (options.MINI, *_MINING),
+        "It needs no threshold, and says which --min-count it chose.",
+    ),
+    "closed": Command("Frequent itemsets with no superset of the same count.", _MINING, _ONE_PERCENT),
+    "maximal": Command("Frequent itemsets with no frequent superset.", _MINING, _ONE_PERCENT),
+    "frequent": Command("Every itemset that reaches the threshold.", _MINING, _ONE_PERCENT),
+    "rules": Command(
+        "Association rules: if these items, then that one.", (options.RULES, *_MINING), _ONE_PERCENT
+    ),
+    "recommend": Command(
+        "The best pattern of INPUT within each of --queries.",
+        (options.METHOD, _BEST_PATTERN, options.CONSTRAINTS, options.SOURCE, *_RUNNING),
+    ),
+    "evaluate": Command(
+        "Leave-one-out precision, recall and F1 of recommend.",
+        (options.METHOD, options.EVALUATION, _BEST_PATTERN, *_MINING),
+    ),
+    "describe": Command(
+        "What was understood of INPUT, and what thresholds keep.",
+        (
+            _SOURCE,
+            options.READING,
+            options.CONSTRAINTS.only("exclude", "max_basket_size"),
+            Section(
+                "Output", Destination, (Option("format", "{table,jsonl}", "Tables, or one JSON object."),)
+            ),
+            options.SPARK,
+        ),
+    ),
+    "generate": Command(
+        "Synthetic baskets with planted patterns.", (options.QUEST, options.GENERATED, options.SPARK)
+    ),
+}
+
+
+class Job:
+    def __init__(self, name: str, given: Mapping[str, Any], file: str | None = None) -> None:
+        self.name, self.given, self.file = name, dict(given), file
+        self.command = COMMANDS[name]
+        refuse_unknown(given, [*self.command.options, *(["input"] if self.command.reads else [])])
+        self.destination = Destination(**self._given_for(Destination))
+        self.spark = Spark(**self._given_for(Spark))
+        self.source = Source(**self._given_for(Source)) if self.command.reads else None
+        self.reading = self._given_for(InputOptions) if self.command.reads else {}
+        own = {
+            *self._given_for(Destination),
+            *self._given_for(Spark),
+            *self._given_for(Source),
+            *self.reading,
+        }
+        self.keywords = {key: value for key, value in given.items() if key not in own}
+        """For the function of the same name."""
+        for section in self.command.sections:
+            if section.owner is not None:
+                section.owner(**self._given_for(section.owner))
+        self._check_recommending()
+        self._check_format()
+        self._check_runner()
+
+    def _given_for(self, owner: type) -> dict[str, Any]:
+        names = {field.name for field in dataclasses.fields(owner)}
+        return {key: value for key, value in self.given.items() if key in names}
+
+    def _check_recommending(self) -> None:
+        if self.name == "recommend" and "queries" not in self.given:
+            raise OptionError("Give `queries`, a file of what is on offer in each query.")
+        if "method" in self.keywords:
+            checks.choice("method", self.keywords["method"], ("dofia", "maximal"))
+        if "weights" in self.keywords:
+            self.keywords["weights"] = dict(map(_weight, self.keywords["weights"]))
+
+    def _check_format(self) -> None:
+        chosen = self.destination.format
+        offered = self.command.options["format"].metavar.strip("{}").split(",")
+        if self.destination.is_printed:
+            self.destination.format = checks.choice("format", chosen or offered[0], offered)
+        elif chosen == ("html" if self.name == "generate" else "baskets"):
+            raise OptionError(
+                f"{self.name} cannot write {self.destination.output}. Give `output` a .parquet."
+            )
+
+    def _check_runner(self) -> None:
+        needing = [key for key in ("input_table", "output_table") if key in self.given]
+        needing += ["output"] if is_uri(self.destination.output or "") else []
+        if needing and not self.spark.wanted:
+            raise OptionError(
+                f"`{needing[0]}` {self.given[needing[0]]} needs Spark. Add `master`, or use spark-submit."
+            )
+        if self.destination.partition:
+            from spark_mining.outputs.guards import refuse_shared_columns
+
+            groups = checks.several(self.reading.get("group_by"))
+            refuse_shared_columns(self.destination.partition_values, groups)
+
+    def recorded(self) -> dict[str, Any]:
+        """The options, for a report that others may read. A Connect URL can carry a token."""
+        return {key: _without_secrets(value) for key, value in self.given.items()}
+
+    @property
+    def uses_catalog(self) -> bool:
+        return "input_table" in self.given or "output_table" in self.given
+
+
+def _weight(text: str) -> tuple[str, float]:
+    item, _, number = text.rpartition("=")
+    try:
+        if item:
+            return item, checks.number("weights", float(number))
+    except ValueError:
+        pass
+    raise OptionError(f"`weights` takes ITEM=X, where X is a number of at least 0, not {text!r}.")
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_without_secrets, value))
+    return _SECRETS.sub("", value) if isinstance(value, str) else value

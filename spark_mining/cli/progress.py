@@ -1,0 +1,76 @@
+"""Progress on standard error: a bar on a terminal, and plain lines for a log."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spark_mining.cli import messages
+from spark_mining.model.execution import Progress
+
+SECONDS_BETWEEN_LINES = 10
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        messages.say(record.getMessage(), "note")
+
+
+@contextmanager
+def watching() -> Iterator[Progress]:
+    """Shows the progress that is reported to it, and the package's warnings. Print results after it."""
+    logger = logging.getLogger("spark_mining")
+    handler = _Notes(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            yield from _bar()
+        else:
+            yield _Lines()
+    finally:
+        logger.removeHandler(handler)
+
+
+class _Lines:
+    """A line when a phase first starts, and then one now and again."""
+
+    def __init__(self) -> None:
+        self.started = self.last = time.monotonic()
+        self.seen: set[str] = set()
+
+    def __call__(self, phase: str, done: float | None) -> None:
+        now = time.monotonic()
+        if phase not in self.seen or now - self.last >= SECONDS_BETWEEN_LINES:
+            self.seen.add(phase)
+            self.last = now
+            messages.say(f"[{now - self.started:6.1f}s] {phase}" + (f" {done:.0%}" if done else ""))
+
+
+def _bar() -> Iterator[Progress]:
+    from rich import progress
+    from rich.console import Console
+
+    display = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+    def show(phase: str, done: float | None) -> None:
+        total = None if done is None else 1
+        # A task cannot go back to having no total, so each phase has its own.
+        if [(task.description, task.total) for task in display.tasks] != [(phase, total)]:
+            for task in display.task_ids:
+                display.remove_task(task)
+            display.add_task(phase, total=total)
+        display.update(display.task_ids[0], completed=done)
+
+    with display:
+        yield show
