@@ -13,6 +13,7 @@ from spark_mining.model.errors import (
 from spark_mining.model.version import __version__
 
 if TYPE_CHECKING:
+    from spark_mining.api.describe import Description, describe
     from spark_mining.api.generate import generate, generate_batches
     from spark_mining.api.miners import closed, dofia, frequent, maximal, mini
     from spark_mining.api.result import Result
@@ -23,9 +24,11 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `--help` and Spark's workers do not pay for every layer's imports.
 _HOMES = {
+    "Description": "api.describe",
     "Report": "model.report",
     "Result": "api.result",
     "closed": "api.miners",
+    "describe": "api.describe",
     "dofia": "api.miners",
     "frequent": "api.miners",
     "generate": "api.generate",
@@ -39,6 +42,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Description",
     "IncompleteResultWarning",
     "InputError",
     "LimitError",
@@ -48,6 +52,7 @@ __all__ = [
     "Result",
     "__version__",
     "closed",
+    "describe",
     "dofia",
     "frequent",
     "generate",

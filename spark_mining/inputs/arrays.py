@@ -1,11 +1,16 @@
-"""Arrow operations that several layouts need."""
+"""Arrow operations that several layouts need.
 
-from collections.abc import Callable
+Arrow imports pandas whenever it is handed a Python or NumPy value, and that takes longer than reading a
+small file. So values go to it through `texts`, `take` and `model.arrow`.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_mining.model.arrow import indices_or, to_arrow, to_numpy
 from spark_mining.model.errors import InputError
 from spark_mining.model.ragged import offsets_of
 
@@ -21,19 +26,42 @@ def is_list(kind: pa.DataType) -> bool:
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.Array):
         return column
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return (
+        column.chunk(0)
+        if column.num_chunks == 1
+        else pa.concat_arrays([pa.nulls(0, column.type), *column.chunks])
+    )
+
+
+def texts(values: Sequence[str | bytes]) -> pa.StringArray:
+    encoded = [value.encode() if isinstance(value, str) else value for value in values]
+    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded))).astype(np.int32)
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+def take(
+    values: pa.Array | pa.ChunkedArray, places: np.ndarray, absent: np.ndarray | None = None
+) -> pa.Array:
+    indices = to_arrow(places)
+    return whole(values.take(indices if absent is None else null_where(to_arrow(absent), indices)))
+
+
+def is_empty(text: pa.Array) -> pa.Array:
+    return pc.invert(pc.binary_length(text).cast(pa.bool_()))
 
 
 def as_mask(flags: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
+    """False for null."""
+    flags = whole(flags)
+    return to_numpy(pc.and_kleene(flags, flags.is_valid()) if flags.null_count else flags)
 
 
 def sizes_of(lists: pa.Array) -> np.ndarray:
-    return pc.list_value_length(lists).fill_null(0).to_numpy()
+    return indices_or(pc.list_value_length(lists), 0)
 
 
 def lists_of(sizes: np.ndarray, values: pa.Array, absent: pa.Array | None = None) -> pa.ListArray:
-    return pa.ListArray.from_arrays(pa.array(offsets_of(sizes), pa.int32()), values, mask=absent)
+    return pa.ListArray.from_arrays(to_arrow(offsets_of(sizes)).cast(pa.int32()), values, mask=absent)
 
 
 def map_values(column: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
@@ -66,7 +94,7 @@ def by_distinct(values: pa.Array, function: Callable[[pa.Array], pa.Array]) -> p
 def null_where(condition: pa.Array, values: pa.Array) -> pa.Array:
     if not pc.any(condition).as_py():
         return values
-    return pc.if_else(condition, pa.scalar(None, values.type), values)
+    return pc.if_else(condition, pa.nulls(1, values.type)[0], values)
 
 
 def first_where(condition: pa.Array, values: pa.Array) -> object:

@@ -6,7 +6,7 @@ Every reading rule is such a function, so it exists once and serves both runners
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -21,10 +21,13 @@ class Facts:
 
     dropped: Counter[str] = field(default_factory=Counter)
     seen: Counter[str] = field(default_factory=Counter)
+    spellings: list[pa.Array] = field(default_factory=list)
+    """Text items, among them all that differ from another only in letter case."""
 
     def add(self, other: "Facts") -> None:
         self.dropped += other.dropped
         self.seen += other.seen
+        self.spellings += other.spellings
 
 
 Step = Callable[[pa.Table, Facts], pa.Table]
@@ -34,6 +37,8 @@ class Feed(Protocol):
     names: list[str]
     from_text: bool
     """Whether the cells were read from text, and so have no type of their own."""
+    read_as: dict[str, Any]
+    """What was decided about a file, for `describe`."""
 
     def schema(self, columns: Sequence[str]) -> pa.Schema: ...
 
@@ -64,6 +69,7 @@ class LocalFeed:
     schema: Callable[[Sequence[str]], pa.Schema]
     pieces: Callable[[Sequence[str], Facts], Iterable[pa.Table]]
     from_text: bool = False
+    read_as: dict[str, Any] = field(default_factory=dict)
 
     def apply(self, columns: Sequence[str], step: Step) -> tuple[pa.Table, Facts]:
         facts = Facts()

@@ -3,26 +3,26 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.inputs.arrays import first_where, null_where
+from spark_mining.inputs.arrays import first_where, is_empty, null_where, texts
 from spark_mining.inputs.columns import quote
 from spark_mining.model.errors import InputError
 
 # Spaces of every width, and what exports leave unseen at the ends of a cell.
 PADDING = " \t\n\r\v\f\0\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
-_LARGEST_INTEGER = str(2**63 - 1)
+_LARGEST_INTEGER = texts([str(2**63 - 1)])[0]
 
 
 def missing(values: pa.Array) -> pa.Array:
     """Null, NaN or empty text."""
     if pa.types.is_string(values.type):
-        return pc.equal(values, "").fill_null(True)
+        return pc.or_kleene(is_empty(values), values.is_null())
     return values.is_null(nan_is_null=True)
 
 
 def tidy(cells: pa.Array) -> pa.Array:
     """Text without padding, null if nothing is left, and with accents in their composed form."""
     cells = composed(pc.utf8_trim(cells, PADDING))
-    return null_where(pc.equal(cells, ""), cells)
+    return null_where(is_empty(cells), cells)
 
 
 def composed(text: pa.Array) -> pa.Array:
@@ -36,8 +36,7 @@ def lower_case(values: pa.Array) -> pa.Array:
 def first_non_integer(text: pa.Array) -> object:
     """A value that would not read back the same from a 64-bit integer, such as 007, +7 or 7.0."""
     distinct = text.unique()
-    digits = pc.utf8_ltrim(distinct, "-")
-    fits = pc.or_(pc.less(pc.binary_length(digits), 19), pc.less_equal(digits, _LARGEST_INTEGER))
+    fits = pc.less_equal(pc.utf8_lpad(pc.utf8_ltrim(distinct, "-"), 19, "0"), _LARGEST_INTEGER)
     plain = pc.and_(pc.match_substring_regex(distinct, r"^(0|-?[1-9][0-9]{0,18})$"), fits)
     return None if pc.all(plain, min_count=0).as_py() else first_where(pc.invert(plain), distinct)
 

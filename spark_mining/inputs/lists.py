@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from spark_mining.inputs.arrays import lists_of
 from spark_mining.inputs.columns import quote
+from spark_mining.model.arrow import to_arrow
 from spark_mining.model.errors import InputError
 
 _COLLECTIONS = {list, tuple, set, frozenset}
@@ -56,7 +57,7 @@ def _is_missing(value: Any) -> bool:
 def value_column(values: list[Any], subject: str) -> pa.Array:
     """Values of one type, in which None and NaN are null."""
     if (integers := _small_integers(values)) is not None:
-        return pa.array(integers)
+        return to_arrow(integers)
     try:
         column = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError, TypeError) as error:

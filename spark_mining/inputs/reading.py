@@ -5,38 +5,64 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from spark_mining.inputs.arrays import texts
 from spark_mining.inputs.columns import refuse_result_names
 from spark_mining.inputs.feed import Feed
 from spark_mining.inputs.files.sources import Source, file_feed, read
+from spark_mining.inputs.items import lower_case
 from spark_mining.inputs.memory import memory_feed
 from spark_mining.inputs.options import FILE_OPTIONS, InputOptions
 from spark_mining.inputs.shaping import shape
 from spark_mining.model.dataset import Dataset, is_spark
 from spark_mining.model.errors import OptionError
+from spark_mining.model.query import Constraints
 
 
-def as_dataset(data: Any, options: InputOptions, keep: Sequence[str] = ()) -> Dataset:
+def as_dataset(
+    data: Any, options: InputOptions, keep: Sequence[str] = (), with_notes: bool = True
+) -> Dataset:
     """`keep` names other columns to carry, which have one value a basket.
 
     Except in a long table, and for blank lines, each row of the input gives one row, in order.
+    `with_notes` can cost a pass over a Spark DataFrame, so turn it off where nobody will see them.
     """
-    if isinstance(data, Dataset):
-        return data
+    return data if isinstance(data, Dataset) else examine(data, options, keep, with_notes)[0]
+
+
+def examine(
+    data: Any, options: InputOptions, keep: Sequence[str] = (), with_notes: bool = True
+) -> tuple[Dataset, dict[str, Any]]:
+    """`as_dataset`, and what was decided in reading."""
     data = read(data) if isinstance(data, str | os.PathLike) else data
     options = all_options(data, options)
     options.check_complete()
     refuse_result_names(options.group_by)
-    dataset = shape(_open(data, options, keep), options, keep)
+    dataset, read_as = shape(_open(data, options, keep), options, keep, with_notes)
     if isinstance(data, Source) and data.spark is not None and not is_spark(dataset.rows):
         from spark_mining.spark.frames import from_arrow
 
         dataset = replace(dataset, rows=from_arrow(data.spark, dataset.rows))
-    return dataset
+    return dataset, read_as
 
 
 def all_options(data: Any, options: InputOptions) -> InputOptions:
     """The options given to `sm.read`, if the data came from it, under those given since."""
     return data.options.overlaid(options) if isinstance(data, Source) else options
+
+
+def respelled(constraints: Constraints, data: Any, options: InputOptions) -> Constraints:
+    """The constraints with their items in lower case, if reading puts the data's items so."""
+    options = all_options(data, options)
+    if not options.ignore_case and options.text is None:
+        return constraints
+    named = {name: getattr(constraints, name) for name in ("must_contain", "within", "exclude")}
+    return replace(constraints, **{name: each and in_lower_case(each) for name, each in named.items()})
+
+
+def in_lower_case(values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(
+        lower_case(texts([value]))[0].as_py() if isinstance(value, str) else value for value in values
+    )
 
 
 def columns_of(data: Any, options: InputOptions) -> list[str]:

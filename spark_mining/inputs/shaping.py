@@ -1,7 +1,8 @@
 """From a Feed to a Dataset: the layout, then the items' type, then the gathering of a long table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,6 +12,7 @@ from spark_mining.inputs.columns import find_column
 from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed
 from spark_mining.inputs.layouts import long
 from spark_mining.inputs.layouts.choosing import Layout, choose_layout
+from spark_mining.inputs.letter_case import case_note
 from spark_mining.inputs.options import InputOptions
 from spark_mining.model.dataset import ITEMS, Dataset, Rows
 from spark_mining.model.errors import InputError, OptionError
@@ -28,6 +30,7 @@ class Shaper:
     keys: list[str]
     """The input columns that name a long table's basket."""
     options: InputOptions
+    notes_spellings: bool
 
     @property
     def may_be_integers(self) -> bool:
@@ -45,8 +48,10 @@ class Shaper:
         column = whole(cells[0]) if self.layout.read is None else self.layout.read(cells, facts)
         if self.options.item_type != "auto" or self.options.ignore_case:
             column = map_values(column, self._respell)
+        values = column.flatten() if is_list(column.type) else column
+        if self.notes_spellings and pa.types.is_string(values.type):
+            facts.spellings.append(values)
         if self.may_be_integers and not facts.seen[_HAS_TEXT]:
-            values = column.flatten() if is_list(column.type) else column
             facts.seen[_HAS_ITEMS] += len(values) > values.null_count
             facts.seen[_HAS_TEXT] += items.first_non_integer(values) is not None
         return pa.table({name: table[source] for name, source in self.sources.items()} | {ITEMS: column})
@@ -57,7 +62,10 @@ class Shaper:
         return items.lower_case(values) if self.options.ignore_case else values
 
 
-def shape(feed: Feed, options: InputOptions, keep: Sequence[str]) -> Dataset:
+def shape(
+    feed: Feed, options: InputOptions, keep: Sequence[str], with_notes: bool
+) -> tuple[Dataset, dict[str, Any]]:
+    """The baskets, and what was decided in reading them."""
     carried = {name: find_column(name, feed.names, "group_by") for name in options.group_by}
     carried |= {name: find_column(name, feed.names, "keep") for name in keep}
     if ITEMS in carried:
@@ -66,14 +74,17 @@ def shape(feed: Feed, options: InputOptions, keep: Sequence[str]) -> Dataset:
     _refuse_nested_keys(feed, [*keys, *(carried[name] for name in options.group_by)])
     # Under names of their own, as a key may be called anything, even items.
     hidden = {f"__basket_{place}": key for place, key in enumerate(keys)}
-    shaper = Shaper(choose_layout(feed, options, set(carried.values())), carried | hidden, keys, options)
+    layout = choose_layout(feed, options, set(carried.values()))
+    one_case = options.ignore_case or options.text is not None
+    shaper = Shaper(layout, carried | hidden, keys, options, notes_spellings=with_notes and not one_case)
 
     rows, facts = _apply(feed, shaper)
     if facts.seen[_HAS_ITEMS] and not facts.seen[_HAS_TEXT]:
         rows = _with_integer_items(rows, is_long=bool(keys))
     if keys:
         rows = _gathered(rows, [*options.group_by, *hidden], list(carried))
-    return Dataset(rows, options.group_by, dict(sorted((+facts.dropped).items())), _notes(facts))
+    dataset = Dataset(rows, options.group_by, dict(sorted((+facts.dropped).items())), tuple(_notes(facts)))
+    return dataset, {"layout": layout.name} | feed.read_as
 
 
 def _refuse_nested_keys(feed: Feed, columns: list[str]) -> None:
@@ -86,9 +97,16 @@ def _refuse_nested_keys(feed: Feed, columns: list[str]) -> None:
 
 
 def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
-    if shaper.changes_nothing:
-        return feed.select(shaper.sources | {ITEMS: shaper.layout.columns[0]})
-    return feed.apply(list(dict.fromkeys([*shaper.sources.values(), *shaper.layout.columns])), shaper)
+    if not shaper.changes_nothing:
+        return feed.apply(list(dict.fromkeys([*shaper.sources.values(), *shaper.layout.columns])), shaper)
+    # The rows need not pass through Python, and only text has anything for a survey to find.
+    rows, facts = feed.select(shaper.sources | {ITEMS: shaper.layout.columns[0]})
+    if shaper.notes_spellings and feed.schema(shaper.layout.columns).types == [pa.list_(pa.string())]:
+        if isinstance(rows, pa.Table):
+            facts.spellings += [chunk.flatten() for chunk in rows[ITEMS].chunks]
+        else:
+            _, facts = feed.apply(shaper.layout.columns, replace(shaper, sources={}))
+    return rows, facts
 
 
 def _with_integer_items(rows: Rows, is_long: bool) -> Rows:
@@ -106,7 +124,8 @@ def _gathered(rows: Rows, keys: list[str], kept: list[str]) -> Rows:
     return gather(rows, keys, kept)
 
 
-def _notes(facts: Facts) -> tuple[str, ...]:
+def _notes(facts: Facts) -> Iterator[str]:
     if short := facts.seen[SHORT_ROWS]:
-        return (f"Rows with fewer cells than the header: {short:,}. Their last columns were read as empty.",)
-    return ()
+        yield f"Rows with fewer cells than the header: {short:,}. Their last columns were read as empty."
+    if note := case_note(facts.spellings):
+        yield note

@@ -2,14 +2,16 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, functions
 
-from spark_mining.inputs.arrays import plain_schema, plain_table
-from spark_mining.inputs.feed import Facts, Step, empty_output
+from spark_mining.inputs.arrays import plain_schema, plain_table, texts
+from spark_mining.inputs.feed import Facts, Feed, Step, empty_output
+from spark_mining.inputs.items import lower_case
+from spark_mining.inputs.letter_case import distinct
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError, OptionError
 from spark_mining.spark.failures import own_errors
@@ -17,16 +19,34 @@ from spark_mining.spark.frames import arrow_schema, quoted
 from spark_mining.spark.remote import map_batches
 
 Batches = Iterable[pa.RecordBatch]
+_SURVEY_ROWS = pa.schema({"lower": pa.string(), "item": pa.string(), "finding": pa.binary()})
+_MOST_PIECES_HELD = 16
+
+
+class Surveyed(Protocol):
+    """What one task found. A refusal comes back as a value, as Spark would retry and log one raised."""
+
+    @property
+    def facts(self) -> Facts: ...
+
+    @property
+    def refusal(self) -> InputError | None: ...
+
+
+class _Finding(NamedTuple):
+    facts: Facts
+    refusal: InputError | None
 
 
 class SparkFeed:
-    def __init__(self, frame: DataFrame, from_text: bool = False, earlier: Facts | None = None) -> None:
-        """`earlier` is what the pass that made `frame` saw."""
+    def __init__(self, frame: DataFrame, source: Feed | None = None, earlier: Facts | None = None) -> None:
+        """If `frame` was read from another feed, that is `source`, and `earlier` is what reading it saw."""
         if frame.isStreaming:
             raise InputError("A streaming DataFrame has no end. Mine each batch inside `foreachBatch`.")
         self.frame = frame
         self.names = list(frame.columns)
-        self.from_text = from_text
+        self.from_text = source is not None and source.from_text
+        self.read_as = {} if source is None else source.read_as
         self.earlier = earlier or Facts()
 
     def schema(self, columns: Sequence[str]) -> pa.Schema:
@@ -34,57 +54,68 @@ class SparkFeed:
 
     def select(self, sources: Mapping[str, str]) -> tuple[DataFrame, Facts]:
         named = [self.frame[quoted(source)].alias(name) for name, source in sources.items()]
-        return self.frame.select(named), total([self.earlier])
+        return self.frame.select(named), self.earlier
 
     def apply(self, columns: Sequence[str], step: Step) -> tuple[DataFrame, Facts]:
         frame, schema = self._only(columns), self.schema(columns)
 
-        def outputs(batches: Batches, facts: Facts) -> Iterator[pa.Table]:
-            for batch in batches:
-                yield step(plain_table(pa.Table.from_batches([batch])).cast(schema), facts)
+        def output(batch: pa.RecordBatch, facts: Facts) -> pa.Table:
+            return step(plain_table(pa.Table.from_batches([batch])).cast(schema), facts)
 
-        def survey(batches: Batches) -> Iterator[Facts | InputError]:
+        def look(batches: Batches) -> Iterator[_Finding]:
             facts = Facts()
-            yield refusal_of(outputs(batches, facts)) or facts
+            yield _Finding(facts, refusal_of((output(batch, facts) for batch in batches), facts))
 
-        facts = total([self.earlier, *collect(frame, survey)])
-        return mapped(
-            frame, lambda batches: outputs(batches, Facts()), empty_output(schema, step).schema
-        ), facts
+        facts = total(*survey(frame, look))
+        facts.add(self.earlier)
+        made = empty_output(schema, step).schema
+        return mapped(frame, lambda batches: (output(batch, Facts()) for batch in batches), made), facts
 
     def _only(self, columns: Sequence[str]) -> DataFrame:
         return self.frame.select([quoted(name) for name in columns])
 
 
-def refusal_of(work: Iterable[Any]) -> InputError | None:
-    """Do the work. A refusal goes back as a value, as Spark would retry and log a task that raised it."""
+def refusal_of(work: Iterable[Any], facts: Facts) -> InputError | None:
+    """Do the work, which fills `facts`."""
     try:
         for _ in work:
-            pass
+            if len(facts.spellings) > _MOST_PIECES_HELD:
+                facts.spellings = [distinct(facts.spellings)]
     except InputError as refusal:
         return refusal
     return None
 
 
-def total(findings: Iterable[Facts | InputError]) -> Facts:
-    facts = Facts()
+def total(findings: Sequence[Surveyed], variants: pa.Array) -> Facts:
+    facts = Facts(spellings=[variants])
     for finding in findings:
-        if isinstance(finding, InputError):
-            raise finding
-        facts.add(finding)
+        if finding.refusal is not None:
+            raise finding.refusal
+        facts.add(finding.facts)
     return facts
 
 
-def collect(frame: DataFrame, function: Callable[[Batches], Iterable[Any]]) -> list[Any]:
-    """The small values that `function` yields from each partition."""
+def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> tuple[list[Any], pa.Array]:
+    """The findings of `look` in every partition, and the items that differ only in letter case.
 
-    def pickled(batches: Batches) -> Iterator[pa.Table]:
-        values = [pickle.dumps(value) for value in function(batches)]
-        yield pa.table({"value": pa.array(values, pa.binary())})
+    One job brings both. The spellings meet in a shuffle, so that all the others stay off the driver.
+    """
 
+    def rows(batches: Batches) -> Iterator[pa.Table]:
+        for finding in look(batches):
+            items, finding.facts.spellings = distinct(finding.facts.spellings), []
+            yield pa.table([lower_case(items), items, pa.nulls(len(items), pa.binary())], schema=_SURVEY_ROWS)
+            yield pa.table([[None], [None], [pickle.dumps(finding)]], schema=_SURVEY_ROWS)
+
+    families = (
+        mapped(frame, rows, _SURVEY_ROWS)
+        .groupBy("lower")
+        .agg(functions.collect_set("item").alias("items"), functions.collect_list("finding"))
+    )
     with own_errors():
-        rows = mapped(frame, pickled, pa.schema({"value": pa.binary()})).collect()
-    return [pickle.loads(row[0]) for row in rows]
+        found = families.where("lower is null or size(items) > 1").collect()
+    findings = [pickle.loads(each) for _, _, pickles in found for each in pickles]
+    return findings, texts([item for _, items, _ in found for item in items])
 
 
 def mapped(

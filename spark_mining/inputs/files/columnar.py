@@ -35,7 +35,7 @@ def columnar_feed(files: Sequence[File], file_format: str) -> LocalFeed:
                     table = with_partition(plain_table(pa.Table.from_batches([batch])), file, added)
                     yield table.select(columns).cast(wanted)
 
-    return LocalFeed([*stored[0].names, *folders], schema, pieces)
+    return LocalFeed([*stored[0].names, *folders], schema, pieces, read_as={"format": file_format})
 
 
 def _open(file: File, file_format: str) -> Any:

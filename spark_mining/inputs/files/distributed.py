@@ -105,7 +105,7 @@ def _where(spark: SparkSession, feed: Feed, condition: str | None) -> Feed:
     if not is_spark(rows) and not rows.num_rows:  # Empty input has no columns to judge the condition by.
         return feed
     frame: Any = rows if is_spark(rows) else from_arrow(spark, rows)
-    return SparkFeed(filtered(frame, condition), feed.from_text, facts)
+    return SparkFeed(filtered(frame, condition), feed, facts)
 
 
 def _refuse_hidden(roots: Sequence[str]) -> None:

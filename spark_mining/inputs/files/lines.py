@@ -5,9 +5,12 @@ import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_mining.inputs.arrays import texts
+from spark_mining.model.arrow import to_arrow
 from spark_mining.model.errors import InputError
 
 LONGEST_LINE = 16 << 20
@@ -82,7 +85,7 @@ def sample_of(file_blocks: Iterable[bytes], skip: int) -> bytes:
 
 
 def lines_of(block: bytes) -> pa.StringArray:
-    return pc.split_pattern(pa.array([block], pa.string()), "\n").flatten()[:-1]
+    return pc.split_pattern(texts([block]), "\n").flatten()[:-1]
 
 
 def without_lines(block: bytes, count: int) -> bytes:
@@ -94,5 +97,7 @@ def block_of(lines: pa.Array) -> bytes:
     """The lines, as text or as bytes, each with its line end."""
     if not len(lines):
         return b""
-    one_list = pa.LargeListArray.from_arrays([0, len(lines)], lines.cast(pa.large_binary()))
-    return pc.binary_join(one_list, pa.scalar(b"\n", pa.large_binary()))[0].as_py() + b"\n"
+    one_list = pa.LargeListArray.from_arrays(
+        to_arrow(np.array([0, len(lines)])), lines.cast(pa.large_binary())
+    )
+    return pc.binary_join(one_list, texts(["\n"]).cast(pa.large_binary())[0])[0].as_py() + b"\n"

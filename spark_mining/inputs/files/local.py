@@ -25,7 +25,7 @@ def local_feed(
 ) -> LocalFeed:
     if not files:
         return empty_feed(options, keep)
-    if file_format == "xlsx":
+    if is_workbook := file_format == "xlsx":
         files = [workbooks.as_csv(file, options.sheet) for file in files]
         file_format, options = "csv", replace(options, separator=",", encoding=None)
     if file_format not in TEXT_FORMATS:
@@ -47,7 +47,9 @@ def local_feed(
             yield from text.tables(file.chunks(), columns, stretch)
             refuse_unfinished(stretch.unfinished, file.name)
 
-    return LocalFeed(text.names, text.schema, pieces, text.from_text)
+    return LocalFeed(
+        text.names, text.schema, pieces, text.from_text, {"format": "xlsx"} if is_workbook else text.read_as
+    )
 
 
 def text_format(

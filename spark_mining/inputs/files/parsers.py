@@ -2,19 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import as_mask, by_distinct, map_values, sizes_of, without_nulls
+from spark_mining.inputs.arrays import (
+    as_mask,
+    by_distinct,
+    is_empty,
+    map_values,
+    sizes_of,
+    take,
+    texts,
+    without_nulls,
+)
 from spark_mining.inputs.columns import listed, loose
 from spark_mining.inputs.feed import SHORT_ROWS, Facts
 from spark_mining.inputs.files import lines
 from spark_mining.inputs.files.locations import File
 from spark_mining.inputs.files.records import Records, split_records, stray_quote
+from spark_mining.model.arrow import to_arrow
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 
@@ -55,6 +65,7 @@ class TextFormat:
     skip_lines: int
     partition_columns: list[str]
     from_text: bool
+    read_as: dict[str, Any]
 
     @property
     def fields(self) -> list[tuple[str, pa.DataType]]:
@@ -129,11 +140,11 @@ class Delimited:
         header = self.header or []
         if len(header) < 2 or all(not name or name.isdigit() for name in header):
             return records
-        same_end = pc.equal(records.columns(np.array([len(header) - 1])), header[-1])
+        same_end = pc.equal(records.columns(np.array([len(header) - 1])), texts(header)[-1])
         suspects = np.flatnonzero(as_mask(same_end))
         if len(suspects):
-            cells = records.take(suspects).columns(np.arange(len(header))).fill_null("")
-            names = pa.array(header).take(np.repeat(np.arange(len(header)), len(suspects)))
+            cells = records.take(suspects).columns(np.arange(len(header))).fill_null(texts([""])[0])
+            names = take(texts(header), np.repeat(np.arange(len(header)), len(suspects)))
             repeats = suspects[as_mask(pc.equal(cells, names)).reshape(len(header), -1).all(axis=0)]
             facts.dropped["repeated_headers"] += len(repeats)
             records = records.take(np.delete(np.arange(len(records)), repeats))
@@ -207,7 +218,7 @@ class BasketParser(Delimited):
             baskets = map_values(baskets, lambda values: by_distinct(values, self._named))
         table = pa.table([*_columns_at(records, places), baskets], names=[*self.places, ITEMS])
         stretch.facts.dropped[BLANK_LINES] += int((~present).sum())
-        return (table if present.all() else table.filter(present)).select(columns)
+        return (table if present.all() else table.filter(to_arrow(present))).select(columns)
 
     def _without_comments(self, block: bytes, facts: Facts) -> bytes:
         if not any(mark.encode() in block for mark in self.comment_marks):
@@ -237,6 +248,6 @@ class LineParser:
 
 def filled_lines(block: bytes, facts: Facts) -> pa.Array:
     trimmed = pc.utf8_trim(lines.lines_of(block), items.PADDING)
-    filled = pc.not_equal(trimmed, "")
+    filled = pc.invert(is_empty(trimmed))
     facts.dropped[BLANK_LINES] += filled.false_count
     return trimmed.filter(filled)

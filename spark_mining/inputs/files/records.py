@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import as_mask, first_where, lists_of, without_nulls
+from spark_mining.inputs.arrays import as_mask, first_where, is_empty, lists_of, sizes_of, take, without_nulls
 from spark_mining.inputs.columns import quote
 from spark_mining.inputs.separators import SPACE
 from spark_mining.model.errors import InputError
@@ -37,10 +37,8 @@ class Records:
 
     def columns(self, places: np.ndarray) -> pa.Array:
         """The values at these places, column after column. They are null where a row is too short."""
-        indices = pa.array(
-            (places[:, None] + self.starts).ravel(), mask=(places[:, None] >= self.sizes).ravel()
-        )
-        return values_of(self.cells.take(indices))
+        indices, absent = places[:, None] + self.starts, places[:, None] >= self.sizes
+        return values_of(take(self.cells, indices.ravel(), absent.ravel()))
 
     def lists(self, skipped: np.ndarray | None = None) -> pa.ListArray:
         """Each row's values, null where a cell is empty or at a place to be skipped."""
@@ -49,12 +47,12 @@ class Records:
         if offsets[-1] < len(cells) or skipped is not None:
             places = np.arange(offsets[-1]) - np.repeat(offsets[:-1], self.sizes)
             mask = None if skipped is None else np.isin(places, skipped)
-            cells = cells.take(pa.array(places + np.repeat(self.starts, self.sizes), mask=mask))
+            cells = take(cells, places + np.repeat(self.starts, self.sizes), mask)
         return lists_of(self.sizes, values_of(cells))
 
     def filled(self) -> np.ndarray:
         """How many cells of each row are not empty."""
-        return np.diff(without_nulls(self.lists()).offsets.to_numpy())
+        return sizes_of(without_nulls(self.lists()))
 
     def shown(self, row: int, separator: str) -> str:
         return quote(separator.join(self.cells.slice(self.starts[row], min(self.sizes[row], 50)).to_pylist()))
@@ -73,10 +71,10 @@ def split_records(block: bytes, separator: str, name: str) -> tuple[Records, byt
     length = int(ends[-1]) + 1 if len(ends) else 0
 
     cells = _cells(data[:length], ends)
-    _refuse_stray_quotes(cells.take(np.unique(np.searchsorted(ends, enclosed[enclosed < length]))), name)
+    _refuse_stray_quotes(take(cells, np.unique(np.searchsorted(ends, enclosed[enclosed < length]))), name)
     row_ends = last_cells + 1
     if separator == SPACE:
-        present = pc.greater(pc.binary_length(cells), 0)
+        present = pc.invert(is_empty(cells))
         cells, row_ends = cells.filter(present), offsets_of(as_mask(present))[row_ends]
     sizes = np.diff(row_ends, prepend=0)
     return Records(cells, row_ends - sizes, sizes), block[length:]
@@ -126,7 +124,7 @@ def stray_quote(name: str, text: str) -> InputError:
 def values_of(cells: pa.Array) -> pa.Array:
     values = items.tidy(cells)
     if pc.starts_with(values, '"').true_count:
-        quoted = pc.match_substring_regex(values, _WELL_QUOTED).fill_null(False)
+        quoted = pc.and_kleene(pc.match_substring_regex(values, _WELL_QUOTED), values.is_valid())
         inner = pc.binary_slice(values.filter(quoted).cast(pa.binary()), 1, -1).cast(pa.string())
         values = pc.replace_with_mask(values, quoted, items.tidy(pc.replace_substring(inner, '""', '"')))
     return values

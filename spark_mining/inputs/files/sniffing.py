@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import pyarrow.compute as pc
 
@@ -13,6 +14,7 @@ from spark_mining.inputs.files.json_lines import json_parser
 from spark_mining.inputs.files.parsers import (
     HEADER_SEARCH_ROWS,
     BasketParser,
+    Delimited,
     LineParser,
     Parser,
     TableParser,
@@ -64,7 +66,10 @@ def sniff(
         parser = _Sniffer(sample, text, separator, skip, options, named).parser()
     own = {name for name, _ in parser.fields}
     partitions = [name for name in partitions if name not in own]
-    return TextFormat(parser, options.encoding, skip, partitions, from_text=sample.file_format != "jsonl")
+    read_as: dict[str, Any] = {"format": sample.file_format}
+    if isinstance(parser, Delimited):
+        read_as |= {"separator": parser.separator, "header": parser.header is not None}
+    return TextFormat(parser, options.encoding, skip, partitions, sample.file_format != "jsonl", read_as)
 
 
 class _Sniffer:

@@ -20,7 +20,7 @@ from spark_mining.inputs.feed import Facts, Step, empty_output, renaming
 from spark_mining.inputs.files import lines
 from spark_mining.inputs.files.locations import File, literal
 from spark_mining.inputs.files.parsers import Stretch, TextFormat, refuse_unfinished
-from spark_mining.inputs.spark_feed import Batches, collect, mapped, refusal_of, total
+from spark_mining.inputs.spark_feed import Batches, mapped, refusal_of, survey, total
 from spark_mining.model.errors import InputError, MiningError
 
 # A line is cut to this length before it is sent to Python, which still finds it too long.
@@ -35,8 +35,9 @@ class Split(NamedTuple):
 
 class Finding(NamedTuple):
     split: Split
-    outcome: Facts | InputError
     unfinished: bytes
+    facts: Facts
+    refusal: InputError | None
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,8 @@ class _SplitReader:
 
     def survey(self, batches: Batches) -> Iterator[Finding]:
         for split, stretch, tables in self._splits(batches):
-            refusal = refusal_of(tables)
-            yield Finding(split, refusal or stretch.facts, b"" if refusal else stretch.unfinished)
+            refusal = refusal_of(tables, stretch.facts)
+            yield Finding(split, b"" if refusal else stretch.unfinished, stretch.facts, refusal)
 
     def tables(self, batches: Batches) -> Iterator[pa.Table]:
         for split, stretch, tables in self._splits(batches):
@@ -140,7 +141,7 @@ def _runs(batches: Batches) -> Iterator[tuple[tuple[str, int, int], bytes]]:
 class SplitFeed:
     def __init__(self, frame: DataFrame, files: Sequence[File], text: TextFormat) -> None:
         self.frame, self.files, self.text = frame, files, text
-        self.names, self.from_text = text.names, text.from_text
+        self.names, self.from_text, self.read_as = text.names, text.from_text, text.read_as
         self.seams = Seams()
 
     def schema(self, columns: Sequence[str]) -> pa.Schema:
@@ -153,11 +154,12 @@ class SplitFeed:
         """Each split is first taken to start outside quotes. Where one did not, the survey runs again."""
         while True:
             reader = _SplitReader(self.files, self.text, columns, step, self.seams)
-            findings = sorted(collect(self.frame, reader.survey), key=itemgetter(0))
+            findings, variants = survey(self.frame, reader.survey)
+            findings.sort(key=itemgetter(0))
             self.seams = Seams.of(findings)
             if self.seams == reader.seams:
                 break
-        facts = total(finding.outcome for finding in findings)
+        facts = total(findings, variants)
         for finding in findings:
             if finding.split not in self.seams.handing_on:
                 refuse_unfinished(finding.unfinished, self.files[finding.split.file].name)

@@ -23,6 +23,7 @@ _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
 @dataclass(frozen=True)
 class Layout:
+    name: str
     columns: list[str]
     read: Callable[[pa.Table, Facts], pa.Array] | None = None
     """The items of each row, from a table of `columns`. None if the one column holds them as it is."""
@@ -36,7 +37,9 @@ def choose_layout(feed: Feed, options: InputOptions, carried: Collection[str]) -
     if options.text is not None:
         column = find_column(options.text, feed.names, "text")
         stop_words = words.load_stop_words(options.stop_words)
-        return Layout([column], lambda table, facts: words.bags_of_words(whole(table[0]), stop_words, facts))
+        return Layout(
+            "text", [column], lambda table, facts: words.bags_of_words(whole(table[0]), stop_words, facts)
+        )
     if options.item_list is not None:
         return _list_column(feed, find_column(options.item_list, feed.names, "item_list"), options)
 
@@ -69,14 +72,14 @@ def _long(feed: Feed, column: str) -> Layout:
     if is_list(kind):
         raise InputError(f"The column {column!r} holds lists. Name it with `item_list`, not with `item`.")
     _refuse_nested(kind, column)
-    return Layout([column], from_text=feed.from_text)
+    return Layout("long", [column], from_text=feed.from_text)
 
 
 def _list_column(feed: Feed, column: str, options: InputOptions) -> Layout:
     kind = feed.schema([column]).types[0]
     if is_list(kind):
         _refuse_nested(kind.value_type, column)
-        return Layout([column], from_text=feed.from_text)
+        return Layout("baskets", [column], from_text=feed.from_text)
     if not pa.types.is_string(kind):
         raise InputError(
             f"The column {column!r} holds values of type {kind}, but `item_list` needs arrays, or lists "
@@ -84,7 +87,10 @@ def _list_column(feed: Feed, column: str, options: InputOptions) -> Layout:
         )
     separator = options.item_separator or _cell_separator(feed, column)
     return Layout(
-        [column], lambda table, _: list_cells.split_cells(whole(table[0]), separator), from_text=True
+        "list in a cell",
+        [column],
+        lambda table, _: list_cells.split_cells(whole(table[0]), separator),
+        from_text=True,
     )
 
 
@@ -93,7 +99,7 @@ def _cell_separator(feed: Feed, column: str) -> str:
 
     def count(table: pa.Table, facts: Facts) -> pa.Table:
         facts.seen.update(list_cells.separators_in(whole(table[0])))
-        return table.slice(0, 0).take(pa.array([], pa.int32()))
+        return pa.Table.from_batches([], table.schema)
 
     return choose_separator(
         feed.apply([column], count)[1].seen, ",", f"the column {column!r}", "item_separator"
@@ -109,7 +115,9 @@ def _wide(feed: Feed, columns: list[str], layout: str) -> Layout:
     for field in feed.schema(columns):
         _refuse_nested(field.type, field.name)
     read = _WIDE[layout]
-    return Layout(columns, lambda table, _: read(table), from_text=feed.from_text and layout != "table")
+    return Layout(
+        layout, columns, lambda table, _: read(table), from_text=feed.from_text and layout != "table"
+    )
 
 
 def _refuse_nested(kind: pa.DataType, column: str) -> None:

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import lists_of, whole
+from spark_mining.inputs.arrays import lists_of, take, whole
 from spark_mining.inputs.feed import Facts
+from spark_mining.model.arrow import to_arrow, to_numpy
 from spark_mining.model.dataset import ITEMS
 
 
@@ -26,15 +27,15 @@ def gather(table: pa.Table, keys: Sequence[str]) -> pa.Table:
     """One row a basket, in order of first appearance. Other columns take the basket's first value."""
     baskets = _numbered(table[keys[0]])
     for key in keys[1:]:
-        baskets = _numbered(pa.array(baskets * len(table) + _numbered(table[key])))
+        baskets = _numbered(to_arrow(baskets * len(table) + _numbered(table[key])))
     sizes = np.bincount(baskets)
     order = np.argsort(baskets, kind="stable")
     firsts = order[np.cumsum(sizes) - sizes]
-    columns = {name: table[name].take(firsts) for name in table.column_names if name != ITEMS}
-    return pa.table(columns | {ITEMS: lists_of(sizes, whole(table[ITEMS].take(order)))})
+    columns = {name: take(table[name], firsts) for name in table.column_names if name != ITEMS}
+    return pa.table(columns | {ITEMS: lists_of(sizes, take(table[ITEMS], order))})
 
 
 def _numbered(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Each value's number among the distinct ones, null included, counting in order of appearance."""
     encoded = whole(column).dictionary_encode(null_encoding="encode")
-    return encoded.indices.to_numpy().astype(np.int64)
+    return to_numpy(encoded.indices).astype(np.int64)

@@ -7,13 +7,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import as_mask, by_distinct, first_where, lists_of, whole
+from spark_mining.inputs.arrays import (
+    as_mask,
+    by_distinct,
+    first_where,
+    lists_of,
+    null_where,
+    take,
+    texts,
+    whole,
+)
 from spark_mining.inputs.columns import quote
 from spark_mining.model.errors import InputError
 
 TRUE_WORDS = ("1", "1.0", "true", "t", "yes", "y", "x")
 FALSE_WORDS = ("0", "0.0", "false", "f", "no", "n", "", "?", "na", "nan", "null")
 _CELLS_AT_ONCE = 1 << 20
+_NOTHING = texts([""])[0]
 
 
 def one_hot(table: pa.Table) -> pa.ListArray:
@@ -23,8 +33,8 @@ def one_hot(table: pa.Table) -> pa.ListArray:
         cells = np.flatnonzero(_flags(run))
         rows.append(cells % max(1, table.num_rows))
         places.append(cells // max(1, table.num_rows) + first)
-    names = pa.array(table.column_names, pa.string())
-    return _by_row(table.num_rows, np.concatenate(rows), names.take(np.concatenate(places)))
+    names = texts(table.column_names)
+    return _by_row(table.num_rows, np.concatenate(rows), take(names, np.concatenate(places)))
 
 
 def _runs_of_one_type(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
@@ -53,15 +63,15 @@ def _flags(run: pa.Table) -> np.ndarray:
 
 def _as_flags(values: pa.Array) -> pa.Array:
     """Null where a value is neither true nor false."""
-    words = pc.utf8_lower(pc.utf8_trim_whitespace(items.as_text(values).fill_null("")))
-    place = pc.index_in(words, pa.array(TRUE_WORDS + FALSE_WORDS))
-    return pc.less(place, len(TRUE_WORDS))
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(items.as_text(values).fill_null(_NOTHING)))
+    true, false = pc.is_in(words, texts(TRUE_WORDS)), pc.is_in(words, texts(FALSE_WORDS))
+    return null_where(pc.equal(true, false), true)
 
 
 def categorical(table: pa.Table) -> pa.ListArray:
     """`column=value` for each cell that has a value."""
     columns = [
-        pc.binary_join_element_wise(f"{name}=", items.as_text(whole(column)), "")
+        pc.binary_join_element_wise(texts([f"{name}="])[0], items.as_text(whole(column)), _NOTHING)
         for name, column in zip(table.column_names, table.columns, strict=True)
     ]
     return _present_cells(table.num_rows, columns)
@@ -95,9 +105,9 @@ def _repadded(name: str, column: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def _present_cells(row_count: int, columns: Sequence[pa.Array]) -> pa.ListArray:
     present = [np.flatnonzero(~as_mask(items.missing(column))) for column in columns]
-    values = pa.concat_arrays([column.take(rows) for column, rows in zip(columns, present, strict=True)])
+    values = pa.concat_arrays([take(column, rows) for column, rows in zip(columns, present, strict=True)])
     return _by_row(row_count, np.concatenate(present), values)
 
 
 def _by_row(row_count: int, rows: np.ndarray, values: pa.Array) -> pa.ListArray:
-    return lists_of(np.bincount(rows, minlength=row_count), values.take(np.argsort(rows, kind="stable")))
+    return lists_of(np.bincount(rows, minlength=row_count), take(values, np.argsort(rows, kind="stable")))

@@ -12,6 +12,7 @@ from spark_mining.inputs.arrays import (
     map_values,
     null_where,
     split_again,
+    texts,
     without_nulls,
 )
 from spark_mining.inputs.feed import Facts
@@ -21,17 +22,17 @@ from spark_mining.model.errors import InputError, OptionError
 _BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}]+"
 
 
-def bags_of_words(texts: pa.Array, stop_words: pa.Array, facts: Facts) -> pa.ListArray:
+def bags_of_words(documents: pa.Array, stop_words: pa.Array, facts: Facts) -> pa.ListArray:
     """Missing text is no basket, while text of stop words alone is an empty one."""
-    words = _words(items.as_text(texts))
+    words = _words(items.as_text(documents))
     stopped = pc.is_in(words.flatten(), stop_words)
     facts.dropped["stop_words"] += int(as_mask(stopped).sum())
     return without_nulls(map_values(words, lambda values: null_where(stopped, values)))
 
 
-def _words(texts: pa.Array) -> pa.ListArray:
+def _words(documents: pa.Array) -> pa.ListArray:
     # Splitting at spaces is cheap, and leaves few distinct pieces for the regular expression.
-    pieces = pc.ascii_split_whitespace(texts)
+    pieces = pc.ascii_split_whitespace(documents)
     return split_again(pieces, by_distinct(pieces.flatten(), _words_of_pieces))
 
 
@@ -43,7 +44,7 @@ def _words_of_pieces(pieces: pa.Array) -> pa.ListArray:
 def load_stop_words(choice: str | tuple[str, ...] | None) -> pa.Array:
     """They are split as the text is, so that "don't" stops both of its halves."""
     entries = choice if isinstance(choice, tuple) else _named_list(choice or "english")
-    return _words(pa.array(entries, pa.string())).flatten().unique()
+    return _words(texts(entries)).flatten().unique()
 
 
 def _named_list(name: str) -> tuple[str, ...]:
