@@ -5,16 +5,19 @@ from collections.abc import Sequence
 
 import click
 
-from spark_mining.cli import messages
-from spark_mining.cli.commands import group
+from spark_mining.cli import startup
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit code."""
+    """Run one command, by default this process's own, and return its exit code."""
+    if owns_process := arguments is None:
+        startup.collect_garbage_less()
+    from spark_mining.cli import commands, messages
+
     # A scheduler's SIGTERM must unwind the stack as Ctrl-C does, to stop workers and drop staged files.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return group.main(arguments, prog_name="spark-mining", standalone_mode=False) or 0
+        return commands.group.main(arguments, "spark-mining", standalone_mode=False, obj=owns_process) or 0
     except click.ClickException as error:
         error.show()
         return error.exit_code

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from spark_mining.cli import job_files, messages
+from spark_mining.cli import job_files, messages, startup
 from spark_mining.cli.job import COMMANDS, Command, Job
 from spark_mining.cli.options import Option, Section
 from spark_mining.model.errors import MiningError
@@ -68,6 +68,9 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 def _start(job: Job) -> None:
     from spark_mining.cli.running import run
 
+    owns_process = click.get_current_context().obj
+    if owns_process and not job.spark.wanted:
+        startup.keep_pandas_from_arrow()
     run(job)
 
 

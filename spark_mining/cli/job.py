@@ -73,6 +73,7 @@ COMMANDS = {
                 "Output", Destination, (Option("format", "{table,jsonl}", "Tables, or one JSON object."),)
             ),
             options.SPARK,
+            options.EXECUTION.only("allow_empty"),
         ),
     ),
     "generate": Command(

@@ -1,13 +1,17 @@
 """Sentences for the user, on standard error."""
 
+import os
 import re
 import sys
+import textwrap
 from contextlib import suppress
+from typing import TextIO
 
 import click
 
 from spark_mining.cli.job import COMMANDS
 from spark_mining.model.errors import MiningError
+from spark_mining.report.wording import label
 
 _OPTIONS = {name: option for command in COMMANDS.values() for name, option in command.options.items()}
 _KEYWORD = re.compile(r"`(\w+)(?:=([^`]+))?`")
@@ -31,12 +35,21 @@ def respell(text: str) -> str:
     return _KEYWORD.sub(dashed, text)
 
 
-def say(text: str, kind: str | None = None) -> None:
-    """One line. It may quote the data, whose control characters must not reach a terminal."""
-    from spark_mining.report.wording import label
+def terminal_width(stream: TextIO) -> int | None:
+    """None for a file, a pipe or a terminal that shows only plain lines."""
+    if not stream.isatty() or os.environ.get("TERM") == "dumb":
+        return None
+    return os.get_terminal_size(stream.fileno()).columns or 80
 
+
+def say(text: str, kind: str | None = None) -> None:
+    """It may quote the data, whose control characters must not reach a terminal."""
     prefix, colour = _LABELS.get(kind or "", ("", None))
-    line = (click.style(prefix, colour, bold=True) if prefix else "") + label(respell(text))
+    line = prefix + label(respell(text))
+    if width := terminal_width(sys.stderr):
+        line = textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+        if prefix and not os.environ.get("NO_COLOR"):
+            line = click.style(prefix, colour, bold=True) + line.removeprefix(prefix)
     with suppress(BrokenPipeError):  # A run does not fail because nobody reads its log.
         click.echo(line, sys.stderr)
 

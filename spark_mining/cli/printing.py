@@ -1,11 +1,15 @@
 """Results on standard output."""
 
+import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import click
+
+from spark_mining.cli.messages import respell, terminal_width
 from spark_mining.model.report import Mined
 from spark_mining.outputs.streaming import batches_of, schema_of
 from spark_mining.outputs.text import chunks
@@ -27,13 +31,25 @@ def print_rows(rows: Any, file_format: str) -> None:
         sys.stdout.buffer.writelines(chunks(batches_of(rows), schema_of(rows), file_format))
 
 
-def print_text(lines: Iterable[str]) -> None:
-    text = "".join(f"{line.rstrip()}\n" for line in lines)
-    with until_the_reader_leaves():
-        sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
-
-
 def print_table(mined: Mined, max_rows: int) -> None:
     from spark_mining.cli.table import render
 
-    print_text(render(mined, max_rows))
+    _print("\n".join(render(mined, max_rows, terminal_width(sys.stdout))))
+
+
+def print_description(description: Any, file_format: str) -> None:
+    _print(
+        respell(repr(description))
+        if file_format == "table"
+        else json.dumps(description.to_dict(), default=str)
+    )
+
+
+def _print(text: str) -> None:
+    """For a person, in the terminal's own encoding. CSV and JSON Lines are always UTF-8."""
+    if text:
+        styled = (
+            text if terminal_width(sys.stdout) and not os.environ.get("NO_COLOR") else click.unstyle(text)
+        )
+        with until_the_reader_leaves():
+            sys.stdout.buffer.write(f"{styled}\n".encode(sys.stdout.encoding, "backslashreplace"))

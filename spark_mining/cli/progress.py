@@ -1,7 +1,6 @@
 """Progress on standard error: a bar on a terminal, and plain lines for a log."""
 
 import logging
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -25,7 +24,7 @@ def watching() -> Iterator[Progress]:
     handler = _Notes(logging.WARNING)
     logger.addHandler(handler)
     try:
-        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+        if messages.terminal_width(sys.stderr):
             yield from _bar()
         else:
             yield _Lines()

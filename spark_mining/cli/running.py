@@ -118,11 +118,9 @@ def _result(job: Job, spark: Any, writer: Writer | None, progress: Progress) -> 
 
 
 def _summarise(report: Report) -> None:
-    threshold = "at most " if report.groups is not None else ""
-    messages.say(
-        f"{wording.headline(report)} ({threshold}{wording.counted(report.items, 'item')}, "
-        f"minimum count {threshold}{report.min_count:,})."
-    )
+    scope = "" if report.groups is None else "the largest of any group: "
+    sizes = f"{wording.counted(report.items, 'item')}, minimum count {report.min_count:,}"
+    messages.say(f"{wording.headline(report)} ({scope}{sizes}).")
     if dropped := [
         f"{count:,} {cause.replace('_', ' ')}" for cause, count in report.dropped.items() if count
     ]:

@@ -120,7 +120,7 @@ def test_item_names_are_only_text_in_a_table(cli):
 
 
 def test_a_small_file_imports_nothing_heavy():
-    script = "import sys; from spark_mining.cli import main; main(['mini', sys.argv[1]]); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script, BASKETS], text=True).split()
+    script = "import sys; from spark_mining.cli import main; main(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script, "mini", BASKETS], text=True).split()
     assert "tortillas" in loaded
-    assert not {"pyspark", "matplotlib"} & set(loaded)
+    assert not {"pandas", "pyspark", "matplotlib"} & set(loaded)

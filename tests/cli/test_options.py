@@ -83,3 +83,9 @@ def test_a_bad_option_is_a_sentence_and_exit_code_2(cli, line, message):
 def test_keywords_are_respelled_and_other_names_are_not():
     text = "Try `min_count`, `significance=None`, `header=False` or `overwrite=True` on `order_id`."
     assert respell(text) == "Try --min-count, --significance none, --no-header or --overwrite on `order_id`."
+
+
+def test_the_manual_names_every_option(root):
+    manual = (root / "docs/command-line.md").read_text()
+    flags = {option.flag for command in COMMANDS.values() for option in command.options.values()}
+    assert [flag for flag in flags if f"`{flag}" not in manual] == []

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 from subprocess import PIPE
 
+import click
 import pytest
 
 fcntl, pty, termios = (pytest.importorskip(name) for name in ("fcntl", "pty", "termios"))
@@ -45,7 +46,9 @@ def test_a_narrow_terminal_gets_a_bar_and_whole_numbers(command):
                 pass
     assert "━" in shown.decode()
     assert "tortillas" in shown.decode()
-    assert "…" not in shown.decode()
+    table = click.unstyle(shown.decode()).partition("rank  items")[2]
+    assert "-621.1" in table
+    assert max(map(len, table.splitlines())) <= 80
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
