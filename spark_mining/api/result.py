@@ -22,7 +22,9 @@ def to_pandas(table: pa.Table) -> "pd.DataFrame":
     """Lists stay in Arrow's memory, as a Python list per row would cost more than mining it did."""
     import pandas as pd
 
-    return table.to_pandas(types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None)
+    return table.to_pandas(
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None
+    )
 
 
 class Result:
@@ -64,7 +66,9 @@ class Result:
         """
         return self._application.transform(data, output, prefix, options)
 
-    def suggest(self, data: Any, n: int = 5, *, score: str | None = None, prefix: str = "", **options: Any) -> Any:
+    def suggest(
+        self, data: Any, n: int = 5, *, score: str | None = None, prefix: str = "", **options: Any
+    ) -> Any:
         """Up to n items to add to each basket, a row each, after the columns of `data`.
 
         A rule scores its confidence once a basket holds its antecedent. An itemset scores its quality,

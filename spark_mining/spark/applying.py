@@ -1,6 +1,6 @@
 """Using a result on baskets that stay on Spark."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,9 +9,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructField, StructType
 
+from spark_mining.engine.codebook import Codebook
 from spark_mining.engine.matching import Answers, Applier
 from spark_mining.model.dataset import ITEMS
-from spark_mining.spark.frames import portable_schema, quoted
+from spark_mining.spark.frames import arrow_schema, portable_schema, quoted, spark_schema
+from spark_mining.spark.remote import Batches, map_as
 from spark_mining.spark.shipping import Shipment
 
 SPARSE_VECTOR = 0
@@ -22,6 +24,20 @@ def with_copies(frame: DataFrame) -> tuple[DataFrame, list[str]]:
     copies = [f"_spark_mining_{position}" for position in range(len(frame.columns))]
     both = frame.toDF(*copies).select(*copies, *copies)
     return both.toDF(*frame.columns, *copies), copies
+
+
+def check_types(codebook: Codebook, baskets: DataFrame, group_by: Sequence[str]) -> None:
+    """Refuse now what would otherwise fail later, in whichever job first reads the lazy output."""
+    codebook.check_types(arrow_schema(baskets.select(*map(quoted, group_by), ITEMS)))
+
+
+def added_fields(applier: Applier, names: Sequence[str]) -> list[StructField]:
+    if isinstance(applier, Vectoriser):
+        from pyspark.ml.linalg import VectorUDT
+
+        return [StructField(names[0], VectorUDT(), metadata={"ml_attr": {"num_attrs": applier.patterns}})]
+    fields = spark_schema(applier.schema).fields
+    return [StructField(name, field.dataType) for name, field in zip(names, fields, strict=True)]
 
 
 def apply_on_spark(
@@ -43,13 +59,11 @@ def apply_on_spark(
         ]
     )
     applying = partial(_apply, shipment=shipment, shown=len(shown), names=[*group_by, ITEMS])
-    return frame.mapInArrow(applying, schema).toDF(
-        *(name for _, name in shown), *(each.name for each in added)
-    )
+    return map_as(frame, applying, schema).toDF(*(name for _, name in shown), *(each.name for each in added))
 
 
 def _apply(
-    batches: Iterable[pa.RecordBatch], shipment: Shipment[Applier], shown: int, names: list[str]
+    batches: Batches, shipment: Shipment[Applier], shown: int, names: list[str]
 ) -> Iterator[pa.RecordBatch]:
     applier = shipment.value
     for batch in batches:
@@ -63,7 +77,7 @@ class Vectoriser:
     """Turns a matcher's ids into the fields that Spark ML keeps a sparse vector in."""
 
     def __init__(self, matcher: Applier, patterns: int) -> None:
-        self._matcher, self._patterns = matcher, patterns
+        self._matcher, self.patterns = matcher, patterns
         vector = {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32())}
         self.schema = pa.schema({"features": pa.struct(vector | {"values": pa.list_(pa.float64())})})
 
@@ -71,7 +85,7 @@ class Vectoriser:
         for rows, answers in self._matcher.apply(baskets):
             ids = answers.column(0)
             kinds = np.full(len(rows), SPARSE_VECTOR, np.int8)
-            sizes = np.full(len(rows), self._patterns, np.int32)
+            sizes = np.full(len(rows), self.patterns, np.int32)
             ones = pa.ListArray.from_arrays(ids.offsets, np.ones(len(ids.values)))
             vectors = pa.StructArray.from_arrays([kinds, sizes, ids, ones], fields=list(self.schema[0].type))
             yield rows, pa.record_batch([vectors], schema=self.schema)

@@ -1,6 +1,6 @@
 """Association rules from frequent itemsets, on Spark. A join gives each side of a rule its count."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,12 +15,11 @@ from spark_mining.engine.rules import Derivation
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.report import Mined
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT, SIDES, Rules
-from spark_mining.spark.failures import own_errors
-from spark_mining.spark.frames import arrow_schema, from_arrow, quoted, spark_schema, to_arrow
-from spark_mining.spark.session import is_running
+from spark_mining.spark.frames import arrow_schema, from_arrow, quoted, to_arrow
+from spark_mining.spark.persisting import persisted
+from spark_mining.spark.remote import Batches, map_batches
 from spark_mining.spark.shipping import Shipment, ship
 
-Batches = Iterable[pa.RecordBatch]
 _COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 
 
@@ -41,16 +40,19 @@ def derive_rules_on_spark(
         known = known.union(_counted(missing, keyed(baskets, ITEMS), keys, derivation))
     counted = with_side_counts(cuts, known, derivation.goal)
     if keys:
-        totals = keyed(from_arrow(known.sparkSession, itemsets.details["groups"]), "baskets")
+        groups = itemsets.details["groups"].select([*itemsets.group_by, "baskets"])
+        groups = groups.append_column("place", pa.array(np.arange(len(groups))))
+        totals = from_arrow(known.sparkSession, groups).toDF(*keys, "baskets", "place")
         counted = _join(counted, sql.broadcast(totals), keys)
     else:
-        counted = counted.withColumn("baskets", sql.lit(itemsets.report.baskets).cast("long"))
+        counted = counted.withColumns({"baskets": sql.lit(itemsets.report.baskets), "place": sql.lit(0)})
 
-    counted = counted.select(*keys, *SIDES, *_COUNTS)
+    counted = counted.select("place", *keys, *SIDES, *_COUNTS)
     schema = pa.schema([*list(arrow_schema(counted))[: -len(_COUNTS)], *MEASURES])
-    rules = counted.mapInArrow(partial(_measured, goal=derivation.goal), spark_schema(schema))
-    order = [*map(sql.asc_nulls_last, keys), sql.desc("confidence"), sql.desc("count"), *SIDES]
-    return _persisted(rules.orderBy(*order).toDF(*itemsets.group_by, *SIDES, *MEASURES.names), derivation)
+    rules = map_batches(counted, partial(_measured, goal=derivation.goal), schema)
+    rules = rules.orderBy("place", sql.desc("confidence"), sql.desc("count"), *SIDES).drop("place")
+    rules = rules.toDF(*itemsets.group_by, *SIDES, *MEASURES.names)
+    return rules, *persisted(rules, derivation.check_size)
 
 
 def cut_itemsets(itemsets: DataFrame, goal: Rules, min_size: int = 2) -> DataFrame:
@@ -58,7 +60,7 @@ def cut_itemsets(itemsets: DataFrame, goal: Rules, min_size: int = 2) -> DataFra
     *keys, items, count = arrow_schema(itemsets)
     schema = pa.schema([*keys, *(items.with_name(name) for name in SIDES), count])
     cutting = partial(_cut, goal=goal, min_size=min_size, schema=schema)
-    return itemsets.mapInArrow(cutting, spark_schema(schema))
+    return map_batches(itemsets, cutting, schema)
 
 
 def with_side_counts(cuts: DataFrame, known: DataFrame, goal: Rules) -> DataFrame:
@@ -99,27 +101,11 @@ def _counted(sides: pa.Table, baskets: DataFrame, keys: Sequence[str], derivatio
     shipment = ship(session, Matcher(Catalog.of(sides, keys), with_patterns=False))
     try:
         counting = partial(_count, shipment=shipment, derivation=derivation)
-        parts = baskets.mapInArrow(counting, "side long, count long")
+        parts = map_batches(baskets, counting, pa.schema({"side": pa.int64(), "count": pa.int64()}))
         sums = to_arrow(parts.groupBy("side").agg(sql.sum("count").alias("count")))
     finally:
         shipment.release()
     return from_arrow(session, sides.take(sums["side"]).append_column("count", sums["count"]))
-
-
-def _persisted(rules: DataFrame, derivation: Derivation) -> tuple[DataFrame, int, Callable[[], None]]:
-    def release() -> None:
-        if is_running(rules.sparkSession):
-            rules.unpersist()
-
-    rules.persist()
-    try:
-        with own_errors():
-            found = rules.count()
-        derivation.check_size(found)
-    except BaseException:
-        release()
-        raise
-    return rules, found, release
 
 
 def _cut(batches: Batches, goal: Rules, min_size: int, schema: pa.Schema) -> Iterator[pa.RecordBatch]:

@@ -1,0 +1,123 @@
+"""Params that are declared once, and get their default, accessors and documentation from that."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pyspark.ml.param import Param, Params, TypeConverters
+
+from spark_mining.model import checks
+from spark_mining.model.errors import MiningError
+from spark_mining.model.keywords import refuse_unknown
+
+whole, real = TypeConverters.toInt, TypeConverters.toFloat
+text, flag = TypeConverters.toString, TypeConverters.toBoolean
+
+
+def several(value: Any) -> list[Any]:
+    return list(checks.several(value))
+
+
+def camel_case(keyword: str) -> str:
+    return re.sub(r"_(\w)", lambda match: match[1].upper(), keyword)
+
+
+class Option(Param):
+    """A Param that is named after its attribute.
+
+    It stands for the miners' keyword of the same name in snake case, or for `keyword`. One that is
+    `applying` is read by `transform`, so a fitted model can change it.
+    """
+
+    def __init__(
+        self,
+        convert: Callable[[Any], Any],
+        default: Any,
+        doc: str,
+        keyword: str | None = None,
+        applying: bool = False,
+    ) -> None:
+        super().__init__(Params._dummy(), "", doc, _AllowingNone(convert))
+        self.default, self.keyword, self.applying = default, keyword, applying
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        if self.keyword is None and not self.applying:
+            self.keyword = re.sub(r"[A-Z]", lambda match: f"_{match[0].lower()}", name)
+
+
+class _AllowingNone:
+    def __init__(self, convert: Callable[[Any], Any]) -> None:
+        self._convert = convert
+
+    def __call__(self, value: Any) -> Any:
+        return None if value is None else self._convert(value)
+
+
+class HasOptions(Params):
+    """Gives each `Option` its default and its getter, and on an estimator its setter too."""
+
+    _fitted: ClassVar[bool] = False
+
+    def __init_subclass__(cls, public: bool = False) -> None:
+        super().__init_subclass__()
+        if not public:
+            return
+        options = [each for name in dir(cls) if isinstance(each := getattr(cls, name, None), Option)]
+        for option in options:
+            _add_method(cls, "get", option, _getter(option.name))
+            if option.applying or not cls._fitted:
+                _add_method(cls, "set", option, _setter(option.name))
+        lines = (f"    {option.name} (default {option.default!r}): {option.doc}" for option in options)
+        cls.__doc__ = "\n".join([(cls.__doc__ or "").rstrip(), "", "    Params:", "", *lines])
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, accessor: str) -> Any: ...
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(**{option.name: option.default for option in self._options()})
+
+    def _options(self) -> list[Option]:
+        return [param for param in self.params if isinstance(param, Option)]
+
+    def _set_known(self, values: dict[str, Any]) -> Self:
+        refuse_unknown(values, (option.name for option in self._options()))
+        return self._set(**values)
+
+    def _keywords(self) -> dict[str, Any]:
+        """The Params as the miners' keywords. None is left out, unless it replaces a default."""
+        values = ((option, self.getOrDefault(option)) for option in self._options() if option.keyword)
+        return {
+            str(option.keyword): value
+            for option, value in values
+            if value is not None or option.default is not None
+        }
+
+    @contextmanager
+    def _errors_naming_params(self) -> Iterator[None]:
+        names = {option.keyword: option.name for option in self._options()}
+        try:
+            yield
+        except MiningError as error:
+            message = re.sub(
+                r"`(\w+)`", lambda match: f"`{names.get(match[1], camel_case(match[1]))}`", str(error)
+            )
+            error.args = (message,)
+            raise
+
+
+def _getter(name: str) -> Callable[..., Any]:
+    return lambda self: self.getOrDefault(name)
+
+
+def _setter(name: str) -> Callable[..., Any]:
+    return lambda self, value: self._set(**{name: value})
+
+
+def _add_method(cls: type, verb: str, option: Option, method: Callable[..., Any]) -> None:
+    method.__name__ = f"{verb}{option.name[0].upper()}{option.name[1:]}"
+    method.__qualname__, method.__doc__ = f"{cls.__name__}.{method.__name__}", option.doc
+    setattr(cls, method.__name__, method)
