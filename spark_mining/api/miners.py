@@ -7,7 +7,7 @@ from typing import Any
 
 from spark_mining.api.result import Result
 from spark_mining.engine.local import mine_locally
-from spark_mining.inputs import as_dataset
+from spark_mining.inputs import all_options, as_dataset, respelled
 from spark_mining.inputs.options import InputOptions
 from spark_mining.model.dataset import is_spark
 from spark_mining.model.errors import IncompleteResultWarning
@@ -84,7 +84,7 @@ def mini(
 def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     """Mine a Spark DataFrame on its session's cluster, and anything else in this process."""
     reading, constraints, execution = split_keywords(options, InputOptions, Constraints, Execution)
-    query = Query(goal, constraints)
+    query = Query(goal, respelled(constraints, data, reading))
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
     read_seconds = time.perf_counter() - started
@@ -96,7 +96,7 @@ def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
         result = Result(mine_locally(dataset, query, execution))
 
     report = result.report
-    report.options = query.options() | dataclasses.asdict(reading) | execution.limits()
+    report.options = query.options() | dataclasses.asdict(all_options(data, reading)) | execution.limits()
     report.dropped = dataset.dropped | report.dropped
     report.notes = [*dataset.notes, *report.notes]
     report.timings = {"read": read_seconds, **report.timings, "total": time.perf_counter() - started}

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from spark_mining.engine import quality
 from spark_mining.engine.cover import profile, rescore
@@ -11,6 +12,7 @@ from spark_mining.engine.ranking import rank_order, rounded
 from spark_mining.engine.search import UNLIMITED, Search
 from spark_mining.kernels import state as walker
 from spark_mining.kernels.mini import significance_cutoffs
+from spark_mining.model.arrow import as_bytes, to_numpy
 from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import QUALITIES, Dofia, Mini
@@ -117,7 +119,10 @@ def as_candidates(
 
     Without the true baskets, they are left for the driver to rescore.
     """
-    initial, cover = found.scores["score"], search.cover
+    cover = search.cover
+    if cover:
+        found = found.keep(~to_numpy(pc.is_in(as_bytes(found.items), value_set=as_bytes(cover.picks))))
+    initial = found.scores["score"]
     floors = np.maximum(eligible_scores(search, found.items.sizes), threshold) - SCORE_SLACK
     found = found.scored(initial=initial, picks_seen=np.zeros(len(found), np.int64))
     if not cover or data is None:

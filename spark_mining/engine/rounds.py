@@ -24,20 +24,27 @@ class Schedule:
 
     tasks: int
     first_budget: int
+    least_budget: int
     longest_budget: int
     exact: bool = False
 
     @classmethod
-    def fitting(cls, runner: Runner, execution: Execution) -> "Schedule":
-        tasks = execution.tasks or (1 if runner.slots == 1 else _TASKS_PER_SLOT * runner.slots)
+    def fitting(cls, runner: Runner, execution: Execution, search: Search) -> "Schedule":
+        # Tasks of one round cannot share a threshold, so a top-k search runs no more than fit at once.
+        is_top_k = search.keep is not None
+        tasks = execution.tasks or runner.slots * (1 if is_top_k or runner.slots == 1 else _TASKS_PER_SLOT)
         if execution.task_budget:
-            return cls(tasks, execution.task_budget, execution.task_budget)
+            return cls(tasks, execution.task_budget, execution.task_budget, execution.task_budget)
+        least = runner.round_cost * (2 if is_top_k else 4)
         longest = _LONGEST_BUDGET_WITH_CHECKPOINTS if execution.checkpoint else _LONGEST_BUDGET
-        return cls(tasks, 4 * runner.round_cost, max(longest, 4 * runner.round_cost))
+        # The first round of a top-k search is short, as it is there to seed the threshold.
+        return cls(tasks, least // 8 if is_top_k else least, least, max(longest, least))
 
     def budget(self, work: int) -> int:
         """Budgets grow with the work so far, so rounds stay few and none is long for the whole run."""
-        return min(self.longest_budget, max(self.first_budget, work // self.tasks))
+        if not work:
+            return self.first_budget
+        return min(self.longest_budget, max(self.least_budget, work // self.tasks // 2))
 
 
 @dataclass
@@ -54,7 +61,7 @@ class Rounds:
         self, search: Search, schedule: Schedule | None = None, allowance: float = float("inf")
     ) -> Standing:
         """Search until done, the deadline or `allowance` units of work. `pending` then says what is left."""
-        schedule = schedule or Schedule.fitting(self.runner, self.execution)
+        schedule = schedule or Schedule.fitting(self.runner, self.execution, search)
         standing = self.checkpoints.load(search) if self.checkpoints else None
         if standing is None:
             root = root_branch(search)

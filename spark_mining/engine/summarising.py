@@ -5,21 +5,19 @@ import time
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from spark_mining.engine.cover import Cover
 from spark_mining.engine.objectives import SCORE_SLACK
 from spark_mining.engine.reranking import Pool, Summary, precedes
 from spark_mining.engine.rounds import Rounds, Schedule
 from spark_mining.engine.search import Search
-from spark_mining.model.arrow import as_bytes, to_numpy
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import LOWEST_DEFAULT_COUNT, Mini
 
 _FIRST_POOL = 400
-_LARGEST_POOL = 8_000
+_LARGEST_POOL = 1_500
 # The probe's schedule and allowance are constants, so its choice is the same on any runner and machine.
-PROBE = Schedule(tasks=4, first_budget=20_000_000, longest_budget=2_000_000_000, exact=True)
+PROBE = Schedule(2, first_budget=10_000_000, least_budget=100_000_000, longest_budget=10**9, exact=True)
 PROBE_WORK = 12_000_000_000
 _PROBE_WORK_PER_CELL = 1_000
 
@@ -72,11 +70,15 @@ def summarise(
         _pick_from(standing.found[0], refill, summary, rounds, goal, proven=not timed_out)
         if timed_out:
             summary.stop_reason = "time_limit"
-        assert refill.keep is not None
-        refill = replace(
-            refill, keep=max(refill.keep, min(2 * refill.keep, _LARGEST_POOL)) + 1, cover=summary.cover
-        )
+        refill = replace(refill, keep=_next_pool(refill, summary, goal), cover=summary.cover)
     return summary
+
+
+def _next_pool(refill: Search, summary: Summary, goal: Mini) -> int:
+    """Enough for the remaining picks at the last pool's yield. More would drag the threshold down."""
+    assert refill.keep is not None
+    gained = len(summary.picks) - len(refill.cover or ())
+    return 1 + min(refill.keep * (goal.k - len(summary.picks) - 1) // max(1, gained), _LARGEST_POOL)
 
 
 def _first_search(search: Search, goal: Mini) -> Search:
@@ -97,7 +99,6 @@ def _pick_from(
     is_cut = goal.max_candidates is not None or goal.max_steps is not None or not proven
     floor = -math.inf if is_cut or last is None else last.scores["score"][0] - SCORE_SLACK
     pool = Pool(found, floor, replace(refill, goal=goal), rounds.runner)
-    pool.alive &= ~to_numpy(pc.is_in(as_bytes(found.items), value_set=as_bytes(summary.cover.picks)))
     eligible_left_out = False
     if goal.max_candidates is not None and last is not None:
         pool.alive[-1] = False

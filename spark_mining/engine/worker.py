@@ -108,7 +108,7 @@ class _Worker:
         """Few finds at a time raise the threshold soonest, but each batch costs a trip through Python."""
         if self.search.keep is None:
             return None
-        return max(self.search.keep // 2, 16, self.walker.nodes // 16, 2048 if self.search.cover else 0)
+        return max(self.search.keep // 2, 16, self.walker.nodes // 16, 512 if self.search.cover else 0)
 
     def collect(self, position: Position) -> None:
         found = self.walker.take_patterns()

@@ -65,27 +65,8 @@ def _weight(state: State, node: Record) -> float:
 
 
 @helper
-def evaluate(state: State, node: Record) -> bool:
-    """Whether the node's own itemset may rank, by Equations 2 to 4. If so, its score goes to the output."""
-    settings = state.settings[0]
-    state.progress[0].work += 200
-    by_items = -log_tail(node.count, settings.baskets, -_weight(state, node))
-    if by_items < settings.threshold * (1 - ROUNDING) - _SLACK:
-        return False
-    rows, lengths = at(state.stack, node.rows), at(state.stack, node.lengths)
-    log_p, word = 0.0, 0
-    while word < node.words:
-        length = lengths[word]
-        baskets, word = count_length(state, node, rows, rows, word)
-        if baskets:
-            log_p += baskets * math.log(length / settings.distinct_items)
-    score = min(by_items, -log_tail(node.size, settings.distinct_items, log_p))
-    state.output.scores[state.progress[0].emitted] = score
-    return score >= _needed(settings, node.size, node.size)
-
-
-@helper
 def _solve_least_count(settings: Record, level: int) -> int:
+    """Itemsets of one item are not covered, as no descendant is one."""
     weight = (level / _LEVELS_PER_ROOT) ** 2
     needed = _needed(settings, 2, settings.longest)
     low, high = 0, settings.baskets + 1
@@ -107,6 +88,29 @@ def _least_count(state: State, weight: int) -> int:
     if not state.least_counts[level]:
         state.least_counts[level] = _solve_least_count(state.settings[0], level)
     return state.least_counts[level]
+
+
+@helper
+def evaluate(state: State, node: Record) -> bool:
+    """Whether the node's own itemset may rank, by Equations 2 to 4. If so, its score goes to the output."""
+    settings = state.settings[0]
+    weight = _weight(state, node)
+    if node.size > 1 and node.count < _least_count(state, int(weight * _FIXED_POINT) + 1):
+        return False
+    state.progress[0].work += 300
+    by_items = -log_tail(node.count, settings.baskets, -weight)
+    if by_items < settings.threshold * (1 - ROUNDING) - _SLACK:
+        return False
+    rows, lengths = at(state.stack, node.rows), at(state.stack, node.lengths)
+    log_p, word = 0.0, 0
+    while word < node.words:
+        length = lengths[word]
+        baskets, word = count_length(state, node, rows, rows, word)
+        if baskets:
+            log_p += baskets * math.log(length / settings.distinct_items)
+    score = min(by_items, -log_tail(node.size, settings.distinct_items, log_p))
+    state.output.scores[state.progress[0].emitted] = score
+    return score >= _needed(settings, node.size, node.size)
 
 
 @inlined

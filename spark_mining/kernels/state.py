@@ -48,7 +48,9 @@ FRAME = _record(
     # The children still to open, as positions in the tail.
     "next stop "
     # Where the free part of `stack` starts, and what `place` adds to positions in this tail.
-    "top stamp"
+    "top stamp "
+    # The count of work when the node was opened or last folded.
+    "unfolded_since"
 )
 
 SETTINGS = _record(

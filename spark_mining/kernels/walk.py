@@ -5,7 +5,7 @@ baskets hold, and is rejected if they all hold a barred one. Each closed itemset
 once, with no shared store of results.
 """
 
-from spark_mining.kernels import dofia, mini
+from spark_mining.kernels import dofia, folding, mini
 from spark_mining.kernels.bitmaps import count_both, intersect
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.machine import Record, at, pointers
@@ -46,6 +46,8 @@ def walk(arrays: State) -> int:
         ):
             return OUTPUT_FULL
 
+        if folding.is_due(state, parent) and not folding.fold(state, parent):
+            return NEEDS_ROOM
         child = state.frames[progress.depth + 1]
         work = progress.work
         status = _visit(state, parent, child, progress.depth == 0)
@@ -63,7 +65,7 @@ def walk(arrays: State) -> int:
 def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
     """Open the parent's next child, report it if it qualifies, and leave its own children ready."""
     settings, column = state.settings[0], parent.tail + parent.next
-    # The parent's scratch is at least this large, so there is room for the longest possible itemset.
+    # Room for the child's itemset, were it to take in the whole tail.
     child.itemset, child.top = parent.top, parent.top + parent.size + parent.end - column
     if child.top >= state.progress[0].stack_capacity:
         return NO_ROOM
@@ -96,6 +98,7 @@ def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
 
     sort_tail(state, child)
     child.next, child.stop, child.stamp = 0, child.end - child.tail, -1
+    child.unfolded_since = state.progress[0].work
     return OPENED
 
 
@@ -125,7 +128,7 @@ def _has_hope(state: State, node: Record) -> bool:
         return True
     if settings.objective == DOFIA:
         return dofia.narrow(state, node)
-    if settings.objective == MINI:
+    if settings.objective == MINI and node.end - node.tail > 2:  # Three nodes cost less than their bound.
         return mini.narrow(state, node)
     return True
 
