@@ -22,7 +22,7 @@ class Facts:
     dropped: Counter[str] = field(default_factory=Counter)
     seen: Counter[str] = field(default_factory=Counter)
     spellings: list[pa.Array] = field(default_factory=list)
-    """Text items, among them all that differ from another only in letter case."""
+    """Text items, among them all that look like another."""
 
     def add(self, other: "Facts") -> None:
         self.dropped += other.dropped

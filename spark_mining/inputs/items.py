@@ -26,7 +26,11 @@ def tidy(cells: pa.Array) -> pa.Array:
 
 
 def composed(text: pa.Array) -> pa.Array:
-    return text if pc.all(pc.string_is_ascii(text), min_count=0).as_py() else pc.utf8_normalize(text, "NFC")
+    return text if is_ascii(text) else pc.utf8_normalize(text, "NFC")
+
+
+def is_ascii(text: pa.Array) -> bool:
+    return not pc.string_is_ascii(text).false_count
 
 
 def lower_case(values: pa.Array) -> pa.Array:
@@ -57,7 +61,7 @@ def as_integers(values: pa.Array) -> pa.Array:
     if (item := first_non_integer(text)) is not None:
         raise InputError(
             f"`item_type` is integer, but the item {quote(item)} is not a plain integer. "
-            "Correct it, or set `item_type` to text."
+            "Correct it, or use `item_type=text`."
         )
     return text.cast(pa.int64())
 

@@ -4,6 +4,7 @@ import marshal
 import numbers
 import operator
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -16,6 +17,7 @@ from spark_mining.model.arrow import to_arrow
 from spark_mining.model.errors import InputError
 
 _COLLECTIONS = {list, tuple, set, frozenset}
+_CONVERSION_ERRORS = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 _MARSHAL_VERSION = 2
 _MARSHAL_HEADER_BYTES = 5
 _MARSHALLED_INTEGER = np.dtype([("tag", "u1"), ("value", "<i4")])
@@ -58,14 +60,18 @@ def value_column(values: list[Any], subject: str) -> pa.Array:
     """Values of one type, in which None and NaN are null."""
     if (integers := _small_integers(values)) is not None:
         return to_arrow(integers)
-    try:
+    with suppress(*_CONVERSION_ERRORS):
         column = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError, TypeError) as error:
-        _refuse_mixed(values, subject)
+        if isinstance(column, pa.StringArray | pa.IntegerArray):
+            return column
+    # For the sake of one column Arrow makes bytes of text, dates of numbers, and floats of integers that
+    # are padded with a NaN of NumPy's.
+    values = [None if _is_missing(value) else value for value in values]
+    _refuse_mixed(values, subject)
+    try:
+        column = pa.array(values)
+    except _CONVERSION_ERRORS as error:
         raise InputError(f"{subject} cannot be used ({error}). Convert them to text or integers.") from None
-    if not (pa.types.is_string(column.type) or pa.types.is_integer(column.type)):
-        # Arrow would make bytes of text, or dates of numbers, to fit them in one column.
-        _refuse_mixed(values, subject)
     if isinstance(column, pa.ChunkedArray):
         raise InputError(f"{subject} hold over 2 GB of text. Save them as Parquet and use `sm.read`.")
     return column
@@ -93,7 +99,7 @@ def _refuse_mixed(values: list[Any], subject: str) -> None:
     examples = {}
     for kind in sorted(set(map(type, values)), key=str):
         family = numbers.Real if issubclass(kind, numbers.Real) and kind is not bool else kind
-        of_kind = (value for value in values if type(value) is kind and not _is_missing(value))
+        of_kind = (value for value in values if type(value) is kind)
         if (example := next(of_kind, None)) is not None:
             examples[family] = example
     if len(examples) > 1:

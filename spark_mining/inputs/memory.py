@@ -85,7 +85,7 @@ def _matrix_rows(matrix: np.ndarray, options: InputOptions) -> pa.ListArray:
     flags = numeric and bool(((matrix == 0) | (matrix == 1)).all())
     if options.layout == "onehot" or (options.layout is None and matrix.dtype == bool):
         if not flags:
-            raise InputError("With `layout` onehot, an array must hold only 0 and 1, or True and False.")
+            raise InputError("With `layout=onehot`, an array must hold only 0 and 1, or True and False.")
         return lists_of(np.count_nonzero(matrix, axis=1), pa.array(np.nonzero(matrix)[1]))
     if flags and matrix.size and options.layout is None:
         raise InputError(
@@ -102,6 +102,8 @@ def _series_feed(series: Any, options: InputOptions, keep: Sequence[str]) -> Loc
 
 def _pandas_feed(frame: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
     names = [str(label) for label in frame.columns]
+    if not len(frame) and names == [ITEMS]:  # With no rows, pandas takes the column for floats.
+        frame = frame.astype(object)
     # A level of the index is a column only if it is asked for, or it would become an item of a wide table.
     asked = {loose(name) for name in options.named_columns(keep)} - set(map(loose, names))
     levels = [level for level in frame.index.names if level is not None and loose(str(level)) in asked]

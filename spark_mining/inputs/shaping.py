@@ -12,8 +12,8 @@ from spark_mining.inputs.columns import find_column
 from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed
 from spark_mining.inputs.layouts import long
 from spark_mining.inputs.layouts.choosing import Layout, choose_layout
-from spark_mining.inputs.letter_case import case_note
 from spark_mining.inputs.options import InputOptions
+from spark_mining.inputs.spellings import spelling_notes
 from spark_mining.model.dataset import ITEMS, Dataset, Rows
 from spark_mining.model.errors import InputError, OptionError
 
@@ -75,8 +75,9 @@ def shape(
     # Under names of their own, as a key may be called anything, even items.
     hidden = {f"__basket_{place}": key for place, key in enumerate(keys)}
     layout = choose_layout(feed, options, set(carried.values()))
-    one_case = options.ignore_case or options.text is not None
-    shaper = Shaper(layout, carried | hidden, keys, options, notes_spellings=with_notes and not one_case)
+    shaper = Shaper(
+        layout, carried | hidden, keys, options, notes_spellings=with_notes and options.text is None
+    )
 
     rows, facts = _apply(feed, shaper)
     if facts.seen[_HAS_ITEMS] and not facts.seen[_HAS_TEXT]:
@@ -127,5 +128,4 @@ def _gathered(rows: Rows, keys: list[str], kept: list[str]) -> Rows:
 def _notes(facts: Facts) -> Iterator[str]:
     if short := facts.seen[SHORT_ROWS]:
         yield f"Rows with fewer cells than the header: {short:,}. Their last columns were read as empty."
-    if note := case_note(facts.spellings):
-        yield note
+    yield from spelling_notes(facts.spellings)

@@ -10,8 +10,7 @@ from pyspark.sql import DataFrame, functions
 
 from spark_mining.inputs.arrays import plain_schema, plain_table, texts
 from spark_mining.inputs.feed import Facts, Feed, Step, empty_output
-from spark_mining.inputs.items import lower_case
-from spark_mining.inputs.letter_case import distinct
+from spark_mining.inputs.spellings import distinct, family
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError, OptionError
 from spark_mining.spark.failures import own_errors
@@ -19,7 +18,7 @@ from spark_mining.spark.frames import arrow_schema, quoted
 from spark_mining.spark.remote import map_batches
 
 Batches = Iterable[pa.RecordBatch]
-_SURVEY_ROWS = pa.schema({"lower": pa.string(), "item": pa.string(), "finding": pa.binary()})
+_SURVEY_ROWS = pa.schema({"family": pa.string(), "item": pa.string(), "finding": pa.binary()})
 _MOST_PIECES_HELD = 16
 
 
@@ -96,7 +95,7 @@ def total(findings: Sequence[Surveyed], variants: pa.Array) -> Facts:
 
 
 def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> tuple[list[Any], pa.Array]:
-    """The findings of `look` in every partition, and the items that differ only in letter case.
+    """The findings of `look` in every partition, and the items that look like another.
 
     One job brings both. The spellings meet in a shuffle, so that all the others stay off the driver.
     """
@@ -104,16 +103,16 @@ def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> t
     def rows(batches: Batches) -> Iterator[pa.Table]:
         for finding in look(batches):
             items, finding.facts.spellings = distinct(finding.facts.spellings), []
-            yield pa.table([lower_case(items), items, pa.nulls(len(items), pa.binary())], schema=_SURVEY_ROWS)
+            yield pa.table([family(items), items, pa.nulls(len(items), pa.binary())], schema=_SURVEY_ROWS)
             yield pa.table([[None], [None], [pickle.dumps(finding)]], schema=_SURVEY_ROWS)
 
     families = (
         mapped(frame, rows, _SURVEY_ROWS)
-        .groupBy("lower")
+        .groupBy("family")
         .agg(functions.collect_set("item").alias("items"), functions.collect_list("finding"))
     )
     with own_errors():
-        found = families.where("lower is null or size(items) > 1").collect()
+        found = families.where("family is null or size(items) > 1").collect()
     findings = [pickle.loads(each) for _, _, pickles in found for each in pickles]
     return findings, texts([item for _, items, _ in found for item in items])
 

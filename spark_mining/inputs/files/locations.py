@@ -22,7 +22,7 @@ STANDARD_INPUT = "-"
 FORMATS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "xlsx"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "xlsx"),
     **dict.fromkeys((".tsv", ".tab"), "tsv"),
     **{".csv": "csv", ".orc": "orc", ".avro": "avro"},
 }
@@ -117,7 +117,7 @@ def files_under(root: str) -> Iterator[File]:
             if "_delta_log" in folders:
                 raise InputError(
                     f"{folder} is a Delta table, whose files include deleted rows. "
-                    "Read it on Spark, with `input_format` delta."
+                    "Read it on Spark, with `input_format=delta`."
                 )
             folders[:] = sorted(name for name in folders if not is_hidden(name))
             partition = partition_of(Path(folder).relative_to(root).parts)

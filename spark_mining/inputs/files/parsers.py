@@ -114,6 +114,9 @@ class Delimited:
 
     def rows(self, block: bytes, stretch: Stretch) -> Records:
         records = stretch.records(block, self.separator)
+        if b"```" in block:  # What is left around a table that was copied from Markdown.
+            fences = pc.match_substring_regex(records.columns(np.array([0])), r"^```\w*$")
+            records = records.take(~as_mask(fences) | (records.sizes > 1))
         if self.header is None:
             return records
         if stretch.at_start and records.filled().any():

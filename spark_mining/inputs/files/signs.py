@@ -15,6 +15,7 @@ _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)*")
 _HEADING = re.compile(
     r"(?i)((item|product|column|col|basket|transaction)(s|\(s\))?[\s_]*(\d*|id)|v\d+|tid|id)"
 )
+_DIGITS = re.compile(r"\d+")
 _ENOUGH_ROWS = 20
 _MOST_TITLE_ROWS = 20
 
@@ -28,7 +29,7 @@ def is_number(cell: str) -> bool:
 
 
 def rectangle(rows: Sequence[Row]) -> list[Row]:
-    """The rows from the header down, if nearly all have one width of two or more. Otherwise none."""
+    """The rows below any titles, if nearly all have one width of two or more. Otherwise none."""
     rows = [row for row in rows if any(row)]
     if not rows:
         return []
@@ -36,18 +37,31 @@ def rectangle(rows: Sequence[Row]) -> list[Row]:
     [(width, _)] = Counter(map(len, reversed(rows))).most_common(1)
     top = next(place for place, row in enumerate(rows) if len(row) == width)
     body = [row for row in rows[top:] if len(row) == width]
-    strays = len(rows) - top - len(body)
-    titled = top <= _MOST_TITLE_ROWS and len(body) > 2 and all(len(row) < width for row in rows[:top])
-    if width < 2 or strays > len(body) // 10 or (top and not titled):
+    if width < 2 or len(rows) - top - len(body) > len(body) // 10:
         return []
-    return body[header_place(body) :]
+    narrower = top <= _MOST_TITLE_ROWS and len(body) > 2 and all(len(row) < width for row in rows[:top])
+    if top and not (narrower and _apart(rows[:top], body)):
+        return []
+    header = header_place(body)
+    return body[header:] if _apart(body[:header], body[header:]) else body
+
+
+def _apart(above: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Titles hardly share a cell with the rows below them, as the first of a run of baskets would."""
+    cells = [cell for row in above for cell in cells_of(row)]
+    shared = {cell for row in below for cell in row}.intersection(cells)
+    return 3 * len(shared) <= len(set(cells))
 
 
 def header_place(rows: Sequence[Row]) -> int:
     """The first row that has every column, or all but an unnamed index. Those above it are titles."""
     top = rows[:_MOST_TITLE_ROWS]
-    widths = [len(cells_of(row)) + (bool(row) and row[0] is None and any(row)) for row in top]
+    widths = [len(cells_of(row)) + _may_have_index(row) for row in top]
     return widths.index(max(widths)) if top else 0
+
+
+def _may_have_index(row: Row) -> bool:
+    return any(row) and (row[0] is None or (row[-1] is None and len(cells_of(row)) > 1))
 
 
 def table_columns(rows: Sequence[Row], between_spaces: bool) -> list[str] | None:
@@ -81,6 +95,9 @@ def _starts_with_names(rows: Sequence[Row]) -> bool:
     if len(set(names)) < len(names) or 2 * sum(map(is_number, names)) > len(names):
         return False
     others = [row for row in rows[1:] if row != rows[0]]
+    numbered = {_DIGITS.sub("0", cell) for row in others for cell in cells_of(row) if _DIGITS.search(cell)}
+    if all(_DIGITS.sub("0", name) in numbered for name in names):  # Such as sku1 above sku2.
+        return False
     below = {
         cell for row in (others if len(rows) - len(others) <= len(rows) // 10 else rows[1:]) for cell in row
     }
@@ -106,31 +123,36 @@ def _repeats_values(rows: Sequence[Row]) -> bool:
 
 
 def _is_led_by_keys(rows: Sequence[Row]) -> bool:
-    """Full rows, of which those with the same first cell are together, as a long table's are."""
+    """Short, full rows that differ, in runs with one first cell each, as a long table has them."""
+    if len(rows) < _ENOUGH_ROWS or len(rows[0]) > 3 or not all(map(all, rows)):
+        return False
     keys = [key for key, _ in groupby(row[0] for row in rows)]
-    return (
-        len(rows) >= _ENOUGH_ROWS
-        and all(map(all, rows))
-        and len(rows[0]) <= 4
-        and 5 <= len(keys) == len(set(keys))
-    )
+    return 5 <= len(keys) == len(set(keys)) <= 0.75 * len(set(map(tuple, rows)))
 
 
 def starts_with_ids(rows: Sequence[Row], between_spaces: bool) -> bool:
-    """Whether the first cells count up by one, or are each unlike any other cell while the others recur."""
+    """Whether the first cells all differ while the others recur, and count up or are no item elsewhere."""
     rows = [row for row in rows if any(row)]
-    firsts = [row[0] for row in rows]
+    firsts = [row[0] or "" for row in rows]
     others = [cell for row in rows for cell in cells_of(row[1:])]
-    if len(rows) < 4 or None in firsts or len(set(firsts)) < len(firsts) or len(set(others)) == len(others):
+    if len(rows) < 4 or len(set(firsts)) < len(rows) or 2 * len(set(others)) >= len(others):
         return False
-    numbers = [int(match[1]) for first in firsts if (match := re.fullmatch(r"\D*(\d{1,18})", first or ""))]
+    numbers = [int(match[1]) for first in firsts if (match := re.fullmatch(r"\D*(\d{1,18})", first))]
     counting = len(numbers) == len(rows) and numbers == list(range(numbers[0], numbers[0] + len(rows)))
     apart = set(firsts).isdisjoint(others)
-    if between_spaces:
-        return counting and apart and len(rows) >= _ENOUGH_ROWS
-    return (counting and apart) or (
-        len(rows) >= _ENOUGH_ROWS and (counting or (apart and 2 * len(set(others)) < len(others)))
-    )
+    if between_spaces:  # Nothing but numbers is FIMI, which has no ids.
+        return counting and apart and not all(map(is_number, [*firsts, *others]))
+    return (counting and apart) or (len(rows) >= _ENOUGH_ROWS and (counting or apart))
+
+
+def details_above(rows: Sequence[Row]) -> int:
+    """How many rows, down to a blank one, may be details of the export that are as wide as its table."""
+    top = header_place(rows)
+    gap = next((place for place in range(top, min(len(rows), _MOST_TITLE_ROWS)) if not any(rows[place])), 0)
+    below = [row for row in rows[gap:] if any(row)]
+    if not gap or len(below) < 2 or not _apart(rows[:gap], below):
+        return 0
+    return gap + 1 if _starts_with_names(below) else 0
 
 
 def starts_with_heading(rows: Sequence[Row]) -> bool:
@@ -152,7 +174,7 @@ def title_lines(rows: Sequence[Row]) -> int:
     first = next((place for place, row in enumerate(cells) if row), None)
     if first is None:
         return 0
-    if cells[first][0].startswith(("```", "# ")) or cells[first][0] == "#":
+    if cells[first][0].startswith("# ") or cells[first][0] == "#":
         return first + 1
     top = cells[:_MOST_TITLE_ROWS]
     wordy = next((place for place, row in enumerate(top) if row and all(map(is_number, row))), 0)

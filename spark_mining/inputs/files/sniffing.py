@@ -31,6 +31,7 @@ from spark_mining.model.errors import InputError
 
 LINE_COLUMN = "line"
 _USUAL_SEPARATORS = {"csv": ",", "tsv": "\t", "text": SPACE}
+_CODE_FENCE = re.compile(rb"^```\w*\n", re.MULTILINE)
 _EXCEL_HINT = re.compile(rb'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
 
 
@@ -54,7 +55,7 @@ def sniff(
             "`encoding`, such as utf-16-le, or its format with `input_format`."
         )
     skip, separator = options.skip_lines or 0, options.separator
-    text = sample.text
+    text = _CODE_FENCE.sub(b"\n", sample.text)
     if hint := _EXCEL_HINT.match(text):
         skip, separator, text = skip + 1, separator or hint[1].decode(), text[hint.end() :]
     from_folders = set(map(loose, partitions))
@@ -127,14 +128,22 @@ class _Sniffer:
             refuse_unfinished(self.text.strip(), self.name)
         if self.options.header is False:
             return TableParser(separator, None, _numbered(max(len(names_in(row)) for row in rows)))
+        if self.options.skip_lines is None and not self.named and (count := signs.details_above(rows)):
+            raise InputError(
+                f"The header of {self.name} could be above or below its first blank line. "
+                f"Say which with `skip_lines=0` or `skip_lines={self.skipped + count}`."
+            )
         rows = signs.rectangle(rows) or rows[signs.header_place(rows) :]
         header = names_in(rows[0])
         if self.options.header is None and not self.named and not signs.could_be_header(rows):
             raise InputError(
                 f"The first row of {self.name} looks like data, not like the names of its columns. "
-                "Say which it is with `header`."
+                "Say which it is with `header=True` or `header=False`."
             )
-        return TableParser(separator, header, header)
+        has_last_index = len(rows) > 1 and all(len(names_in(row)) == len(header) + 1 for row in rows[1:])
+        return TableParser(
+            separator, header, [*header, ""] if has_last_index and rows[0][-1] is None else header
+        )
 
     def _find_named_header(self) -> tuple[str, list[str]] | None:
         wanted = set(map(loose, self.named))
@@ -195,7 +204,7 @@ class _Sniffer:
             )
         found = find_column(name, names, "group_by" if name in self.options.group_by else "ignore_columns")
         if found == ITEMS:
-            raise InputError(f"With `layout` baskets, no column that is set apart may be called {ITEMS!r}.")
+            raise InputError(f"With `layout=baskets`, no column that is set apart may be called {ITEMS!r}.")
         return found
 
     def _separator_counts(self) -> dict[str, int]:
@@ -219,7 +228,7 @@ class _Sniffer:
                 continue
             if (columns := signs.table_columns(rows, separator == SPACE)) is not None:
                 message = unnamed_layout(f"{self.name} looks like a table. It", names_in(columns))
-                raise InputError(f"{message} If that row is data, also set `header` to false.")
+                raise InputError(f"{message} If that row is data, add `header=False`.")
 
     def _refuse_doubtful_top(self, rows: list[Row], separator: str) -> None:
         first = quote(separator.join(signs.cells_of(next((row for row in rows if any(row)), []))))
@@ -227,17 +236,17 @@ class _Sniffer:
             if signs.starts_with_heading(rows):
                 raise InputError(
                     f"The first row of {self.name}, {first}, could be a header or a basket. "
-                    "Say which with `header`."
+                    "Say which with `header=True` or `header=False`."
                 )
             if count := signs.title_lines(rows):
                 raise InputError(
                     f"{self.name} starts with {first}, which looks like a title and not like a basket. "
-                    f"Leave it out with `skip_lines` {self.skipped + count}, or keep it with `skip_lines` 0."
+                    f"Leave it out with `skip_lines={self.skipped + count}`, or keep it with `skip_lines=0`."
                 )
         if self.options.layout is None and not self.named and signs.starts_with_ids(rows, separator == SPACE):
             raise InputError(
                 f"Each line of {self.name} seems to start with an id, as in {first}. Leave it out with "
-                "`ignore_columns` 1, or keep it as an item with `layout` baskets."
+                "`ignore_columns=1`, or keep it as an item with `layout=baskets`."
             )
 
 

@@ -16,7 +16,11 @@ def as_csv(file: File, sheet: str | None) -> File:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(b"".join(file.chunks())))
         names = [name for name in workbook.sheet_names if sheet is None or loose(name) == loose(sheet)]
-        sheets = {name: each for name in names if (each := workbook.get_sheet_by_name(name)).height}
+        sheets = {
+            name: each
+            for name in names
+            if (each := workbook.get_sheet_by_name(name, load_merged_cells=True)).height
+        }
     except CalamineError as error:
         raise InputError(
             f"{file.name} cannot be read as a workbook ({error}). Save it again, or name its format with "
@@ -30,9 +34,19 @@ def as_csv(file: File, sheet: str | None) -> File:
         raise InputError(f"{file.name} has data on the sheets {listed(list(sheets))}. Name one with `sheet`.")
     text = io.StringIO()
     for chosen in sheets.values():
-        csv.writer(text).writerows(map(_as_shown, row) for row in chosen.iter_rows())
+        csv.writer(text).writerows(map(_as_shown, row) for row in _rows(chosen))
     # The path must no longer say that the bytes are compressed.
     return replace(file, path="", content=text.getvalue().encode())
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """A cell merged over several rows, as an order's number often is, belongs to each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _as_shown(cell: Any) -> Any:

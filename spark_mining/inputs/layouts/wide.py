@@ -55,7 +55,7 @@ def _flags(run: pa.Table) -> np.ndarray:
         wrong = pc.and_(flags.is_null(), cells.is_valid())
         name = run.column_names[int(as_mask(wrong).argmax()) // run.num_rows]
         raise InputError(
-            f"The column {quote(name)} holds {quote(first_where(wrong, cells))}, but with `layout` onehot "
+            f"The column {quote(name)} holds {quote(first_where(wrong, cells))}, but with `layout=onehot` "
             "every cell must be true or false (or 1 or 0). Leave the column out with `ignore_columns`."
         )
     return as_mask(flags)
@@ -98,7 +98,7 @@ def _repadded(name: str, column: pa.Array, kind: pa.DataType) -> pa.Array:
     if kind == pa.int64() and items.all_whole(column):
         return items.as_integers(column)
     raise InputError(
-        f"With `layout` baskets every cell is an item, but the column {quote(name)} is of another type "
+        f"With `layout=baskets` every cell is an item, but the column {quote(name)} is of another type "
         f"({column.type}) than others. Convert it, or leave it out with `ignore_columns`."
     )
 

@@ -1,0 +1,64 @@
+"""Items that look like one another. They stay apart, and the user is told."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_mining.inputs.arrays import take
+from spark_mining.inputs.columns import quote
+from spark_mining.inputs.items import is_ascii, lower_case
+from spark_mining.model.arrow import to_arrow, to_numpy
+
+_TYPED_AS = {"[\u2018\u2019]": "'", "[\u201c\u201d]": '"', "[\u2010-\u2015]": "-"}
+
+
+def distinct(spellings: Sequence[pa.Array]) -> pa.Array:
+    return pc.unique(pa.chunked_array(spellings, pa.string())).drop_null()
+
+
+def family(items: pa.Array) -> pa.Array:
+    """The same for items that differ only in letter case, or in the form of a space, quote or letter."""
+    if not is_ascii(items):
+        items = pc.utf8_normalize(items, "NFKC")
+        for typeset, typed in _TYPED_AS.items():
+            items = pc.replace_substring_regex(items, typeset, typed)
+    return lower_case(items)
+
+
+def spelling_notes(spellings: Sequence[pa.Array]) -> Iterator[str]:
+    if not any(map(_may_vary, spellings)):
+        return
+    items = distinct(spellings)
+    items = _sharing(items, family(items))
+    if len(cased := _sharing(items, lower_case(items))):
+        yield (
+            f"{len(cased):,} items differ from another only in letter case, such as {_example(cased)}. "
+            "They are kept apart, and `ignore_case` joins them."
+        )
+    lowered = lower_case(items).unique()
+    if len(typeset := _sharing(lowered, family(lowered))):
+        yield (
+            f"{len(typeset):,} items differ from another only in the form of a space, quote, dash or letter, "
+            f"such as {_example(typeset)}. They are kept apart."
+        )
+
+
+def _sharing(items: pa.Array, keys: pa.Array) -> pa.Array:
+    """The items whose key another has too, ordered by key and then by item."""
+    numbers = to_numpy(keys.dictionary_encode().indices)
+    shared = pa.table({"key": keys, "item": items}).filter(to_arrow(np.bincount(numbers)[numbers] > 1))
+    return take(
+        shared["item"], to_numpy(pc.sort_indices(shared, [("key", "ascending"), ("item", "ascending")]))
+    )
+
+
+def _example(items: pa.Array) -> str:
+    return " and ".join(map(quote, items[:2].to_pylist()))
+
+
+def _may_vary(text: pa.Array) -> bool:
+    """A look for capitals and non-ASCII bytes, which is far cheaper than finding the distinct items."""
+    data = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    return bool(((data - np.uint8(ord("A")) < 26) | (data > 127)).any())
