@@ -13,7 +13,7 @@ _NO_PACKAGE = re.compile(r"No module named '(spark_mining|pyarrow|numpy|pandas|n
 
 INSTALL_ADVICE = (
     "Install the same spark-mining on every executor, or ship an environment made by "
-    "scripts/pack_environment.sh with --archives."
+    "scripts/pack_environment.py with --archives."
 )
 
 

@@ -96,12 +96,12 @@ def _from_arrow_streams(session: SparkSession, table: pa.Table, schema: StructTy
             for stream in batch.column(0):
                 yield from pa.ipc.open_stream(stream.as_buffer())
 
-    streams = [(_as_stream(batch),) for batch in table.to_batches(_ROWS_A_BATCH)]
+    streams = [(as_stream(batch),) for batch in table.to_batches(_ROWS_A_BATCH)]
     return session.createDataFrame(streams, "stream binary").mapInArrow(unpack, schema)
 
 
-def _as_stream(batch: pa.RecordBatch) -> bytes:
+def as_stream(rows: pa.RecordBatch | pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write(rows)
     return sink.getvalue().to_pybytes()

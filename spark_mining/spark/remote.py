@@ -1,11 +1,13 @@
 """Running our functions on executors, once those are known to have this version of the package."""
 
 import pickle
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
 
 from spark_mining.model import errors
 from spark_mining.model.version import __version__
@@ -16,18 +18,29 @@ Batches = Iterable[pa.RecordBatch]
 
 
 def map_batches(frame: DataFrame, function: Callable[[Batches], Batches], schema: pa.Schema) -> DataFrame:
-    """`mapInArrow`, with the version check and with the output cast to types that Spark takes.
+    """`map_as`, with the output cast to the nearest types that Spark takes."""
+    schema = portable_schema(schema)
+
+    def cast(batches: Batches) -> Batches:
+        return (batch if batch.schema == schema else batch.cast(schema) for batch in function(batches))
+
+    return map_as(frame, cast, spark_schema(schema))
+
+
+def map_as(frame: DataFrame, function: Callable[[Batches], Batches], schema: StructType) -> DataFrame:
+    """`mapInArrow`, with the version check.
 
     `function` must not hold a kernel itself, which would lose its cache. Functions that call one are fine.
     """
-    schema = portable_schema(schema)
     with without_pandas_warning():
-        return frame.mapInArrow(_checked(cloudpickle.dumps(function), schema), spark_schema(schema))
+        return frame.mapInArrow(_checked(cloudpickle.dumps(function)), schema)
 
 
-def _checked(pickled: bytes, schema: pa.Schema) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
+def _checked(pickled: bytes) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
     """A function that refers to nothing of ours, so that it loads on an executor without the package."""
     version, advice, errors_module = __version__, INSTALL_ADVICE, errors.__name__
+    # Spark takes equal plans for one, so without this, closing a result could unpersist its twin.
+    token = uuid.uuid4()
 
     def spark_mining_task(batches: Batches) -> Iterator[pa.RecordBatch]:
         import gc
@@ -37,12 +50,12 @@ def _checked(pickled: bytes, schema: pa.Schema) -> Callable[[Batches], Iterator[
         if (found := getattr(spark_mining, "__version__", "of no known version")) != version:
             error = type("MiningError", (Exception,), {"__module__": errors_module})
             raise error(f"An executor has spark-mining {found}, but the driver has {version}. {advice}")
-        for batch in pickle.loads(pickled)(batches):
-            yield batch if batch.schema == schema else batch.cast(schema)
+        yield from pickle.loads(pickled)(batches)
         # Spark collects garbage after every task, which takes 50 ms over the objects of Numba and pandas.
         if not getattr(spark_mining, "_frozen", False):
             spark_mining._frozen = True  # type: ignore[attr-defined]
             gc.collect()
             gc.freeze()
 
+    spark_mining_task.token = token  # type: ignore[attr-defined]
     return spark_mining_task

@@ -20,7 +20,7 @@ from spark_mining.spark.session import is_connect, is_running
 Value = TypeVar("Value")
 
 # A Connect server copies a closure many times over, so a larger value travels as a file.
-INLINE_BYTES = 8 << 20
+INLINE_BYTES = 2 << 20
 
 
 class Shipment(Generic[Value]):
@@ -33,6 +33,9 @@ class Shipment(Generic[Value]):
 
     def release(self) -> None:
         """Free the copies, on the driver. A second call does nothing."""
+
+    def evict(self) -> None:
+        """Free the executors' copies only, for a lazy DataFrame that may yet be computed again."""
 
 
 def ship(session: SparkSession, value: Value) -> Shipment[Value]:
@@ -61,6 +64,10 @@ class _Broadcast(Shipment[Value]):
         session, self._session = self._session, None
         if session is not None and is_running(session):
             self._broadcast.destroy()
+
+    def evict(self) -> None:
+        if self._session is not None and is_running(self._session):
+            self._broadcast.unpersist()
 
 
 class _Inline(Shipment[Value]):

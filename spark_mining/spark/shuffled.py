@@ -1,0 +1,115 @@
+"""Large data: the baskets stay spread over the cluster, and each task is sent only the rows it needs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from pyspark.sql import DataFrame
+
+from spark_mining.engine import encoding
+from spark_mining.engine.cover import Cover, Profiles, profile
+from spark_mining.engine.search import Search
+from spark_mining.engine.worker import run_task
+from spark_mining.model.baskets import Baskets
+from spark_mining.model.errors import LimitError
+from spark_mining.model.ragged import Ragged
+from spark_mining.model.tasks import Outcome, Task
+from spark_mining.spark import blobs, parcels
+from spark_mining.spark.children import Counts
+from spark_mining.spark.holdings import Holdings
+from spark_mining.spark.placement import partition_keys, route
+from spark_mining.spark.projections import Projection, merged_whole
+from spark_mining.spark.remote import Batches, map_batches
+from spark_mining.spark.searching import Round
+from spark_mining.spark.surveying import Extent, Survey
+
+Value = TypeVar("Value")
+
+MAX_SPLITS = 20_000
+"""Each node that is too large for a worker costs the driver a millisecond or more, and prunes nothing."""
+# In units of work: the jobs of a round, and its two passes over each cell.
+_ROUND_COST, _CELL_COST = 500_000_000, 200
+
+
+class ShuffledBaskets:
+    profiles_locally = False
+
+    def __init__(
+        self, blocks: DataFrame, partitions: int, extent: Extent, fingerprint: int, slots: int
+    ) -> None:
+        self.fingerprint = fingerprint
+        self.round_cost = _ROUND_COST + _CELL_COST * extent.cells // slots
+        self.counters = {"shuffled_bytes": 0, "largest_projection_cells": 0, "parcels": 0, "split_nodes": 0}
+        self._blocks, self._partitions, self._extent = blocks, partitions, extent
+
+    def run(self, tasks: Sequence[Task], this_round: Round) -> list[Outcome]:
+        survey, extent = Survey(tasks, this_round.search, self._extent), self._extent
+        splits = survey.count(lambda counting: self._fold(counting, Counts.add))
+        outcomes = self._split(splits, this_round)
+        packed, parcel_of = parcels.pack(tasks, survey.cells, extent.limit, extent.cells)
+        if packed:
+            projection = Projection(
+                survey.families, survey.destinations(parcel_of), len(packed), extent.lengths
+            )
+            outcomes += self._shuffle(packed, projection, this_round)
+        return outcomes
+
+    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
+        return self._fold(
+            partial(_profiles, itemsets, cover), lambda one, other: Profiles.merge([one, other])
+        )
+
+    def _fold(
+        self,
+        summarise: Callable[[Iterable[Baskets]], Iterable[Value]],
+        combine: Callable[[Value, Value], Value],
+    ) -> Value:
+        with Holdings(self._blocks.sparkSession) as holdings:
+            shipment = holdings.ship(summarise)
+            return blobs.fold(self._blocks, self._partitions, lambda blocks: shipment.value(blocks), combine)
+
+    def _split(self, splits: Iterable[tuple[Task, Baskets]], this_round: Round) -> list[Outcome]:
+        """Open on the driver each node that is too large to ship. Its children come back in a later round."""
+        search, outcomes = this_round.search, []
+        for task, stand_ins in splits:
+            self.counters["split_nodes"] += 1
+            if self.counters["split_nodes"] > MAX_SPLITS:
+                raise LimitError(
+                    f"More than {MAX_SPLITS:,} itemsets each have more baskets than one worker may hold "
+                    f"({self._extent.limit:,} items in all), so splitting does not help. Raise "
+                    "`max_projection_cells` and the workers' memory, or mine a sample."
+                )
+            outcomes.append(run_task(encoding.index(stand_ins, len(search.item_counts)), search, task))
+        return this_round.keep(outcomes)
+
+    def _shuffle(self, tasks: list[Task], projection: Projection, this_round: Round) -> list[Outcome]:
+        keys = partition_keys(len(tasks)).tolist()
+        sending = this_round.holdings.ship((projection, keys))
+        receiving = this_round.holdings.ship((this_round.search, dict(zip(keys, tasks, strict=True))))
+
+        def send(batches: Batches) -> Batches:
+            projection, keys = sending.value
+            for parcel, baskets in projection(blobs.values_in(batches)):
+                yield blobs.row(blobs.KEYED, key=keys[parcel], blob=blobs.pack(baskets))
+
+        def work(batches: Batches) -> Iterator[tuple[Search, Outcome, tuple[int, int]]]:
+            search, task_of = receiving.value
+            for parcel in blobs.delivered(batches):
+                baskets = merged_whole(parcel)
+                data, cells = encoding.index(baskets, len(search.item_counts)), len(baskets.items)
+                del baskets
+                yield search, run_task(data, search, task_of[parcel.key]), (parcel.size, cells)
+
+        reports = this_round.run(
+            route(map_batches(self._blocks.select("blob"), send, blobs.KEYED), len(keys)), work
+        )
+        counters = self.counters
+        counters["parcels"] += len(tasks)
+        for _, (size, cells) in reports:
+            counters["shuffled_bytes"] += size
+            counters["largest_projection_cells"] = max(counters["largest_projection_cells"], cells)
+        return [outcome for outcome, _ in reports]
+
+
+def _profiles(itemsets: Ragged, cover: Cover, blocks: Iterable[Baskets]) -> Iterator[Profiles]:
+    return (profile(encoding.index(block, len(cover.item_counts)), itemsets, cover) for block in blocks)

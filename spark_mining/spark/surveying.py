@@ -1,0 +1,113 @@
+"""Counting before shipping: how large each child's projection is, and which of its items can matter.
+
+An item that is in fewer than `min_count` of a child's baskets has no part in anything below it. Leaving
+those items out makes rows short and alike, so that most of them merge before they are shuffled.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spark_mining.engine.search import Search
+from spark_mining.kernels.projecting import Destinations, Families
+from spark_mining.model.baskets import Baskets
+from spark_mining.model.ragged import offsets_of
+from spark_mining.model.tasks import Task
+from spark_mining.spark.children import Counting, Counts, families_of, stand_in
+
+_TALLIES_A_PASS = 1 << 22
+"""The most counters that one pass keeps in each worker and brings to the driver."""
+_EVERY_ITEM, _FREQUENT_ITEMS = range(2)
+_FEW_ITEMS = 24
+
+
+@dataclass(frozen=True)
+class Extent:
+    """What the driver knows of the encoded baskets."""
+
+    cells: int
+    lengths: np.ndarray
+    """Every basket length, ascending."""
+    limit: int
+    """The most cells that a worker may hold."""
+
+
+class Survey:
+    """The children of one round's tasks, numbered in order."""
+
+    def __init__(self, tasks: Sequence[Task], search: Search, extent: Extent) -> None:
+        self._tasks, self._search, self._extent = tasks, search, extent
+        self._branches = [branch for task in tasks for branch in task.branches]
+        widths = np.array([branch.stop - branch.first for branch in self._branches])
+        self._starts = offsets_of(widths)
+        self._min_counts = np.repeat(
+            [max(search.min_count, each.min_count) for each in self._branches], widths
+        )
+        self._task_of = np.repeat(
+            np.repeat(np.arange(len(tasks)), [len(each.branches) for each in tasks]), widths
+        )
+        self.families: Families = families_of(self._branches, search.item_counts)
+
+        self.cells = np.zeros(len(self._task_of), np.int64)
+        """By child, no fewer than the cells that it needs."""
+        self._always = np.zeros(len(search.item_counts), bool)
+        if search.cover:  # MINI's workers must see which picks each basket holds.
+            self._always[search.cover.picks.values] = True
+        frequent = self._always | (search.item_counts >= search.min_count)
+        self._masks = [_as_bits(np.array([np.ones_like(frequent), frequent]))]
+        self._mask_of = np.full(len(self.cells), _FREQUENT_ITEMS)
+
+    def count(self, run: Callable[[Counting], Counts]) -> Iterator[tuple[Task, Baskets]]:
+        """Make the passes. Each child that no worker could hold comes out as a shallow task with stand-ins."""
+        extent, item_counts = self._extent, self._search.item_counts
+        room = max(1, _TALLIES_A_PASS // (len(item_counts) + len(extent.lengths)))
+        heaviest = np.argsort(-item_counts[self.families.child_items], kind="stable")[:room]
+        first = run(Counting(self.families, heaviest, extent.lengths))
+        self.cells = first.cells
+        self._leave_exact_tasks_whole()
+        yield from self._narrow(heaviest, first.tallies)
+        too_large = np.flatnonzero((self.cells > extent.limit) & (self._mask_of == _FREQUENT_ITEMS))
+        for start in range(0, len(too_large), room):
+            children = too_large[start : start + room]
+            yield from self._narrow(children, run(Counting(self.families, children, extent.lengths)).tallies)
+
+    def destinations(self, parcel_of: np.ndarray) -> Destinations:
+        masks = np.concatenate(self._masks)
+        return Destinations(parcel_of, self._mask_of * masks.shape[1], masks.ravel())
+
+    def _leave_exact_tasks_whole(self) -> None:
+        """Their work is to come out as on any other runner, which takes the very same rows."""
+        totals = np.minimum(np.bincount(self._task_of, self.cells), self._extent.cells)
+        is_whole = np.array([task.exact for task in self._tasks]) & (totals <= self._extent.limit)
+        self._mask_of[is_whole[self._task_of]] = _EVERY_ITEM
+
+    def _narrow(self, children: np.ndarray, tallies: np.ndarray) -> Iterator[tuple[Task, Baskets]]:
+        by_item, by_length = np.hsplit(tallies, [len(self._always)])
+        is_frequent = by_item >= self._min_counts[children, None]
+        wanted = is_frequent | self._always
+        # Merged rows are no more than the sets of wanted items, times the lengths.
+        kinds = np.count_nonzero(wanted, axis=1)
+        most_merged = (kinds << np.minimum(kinds, _FEW_ITEMS)) * np.count_nonzero(by_length, axis=1)
+        cells = np.minimum(self.cells[children], by_item.sum(axis=1, where=wanted))
+        cells = np.where(kinds <= _FEW_ITEMS, np.minimum(cells, most_merged), cells)
+
+        cut = self._mask_of[children] != _EVERY_ITEM
+        self.cells[children[cut]] = cells[cut]
+        self._mask_of[children[cut]] = sum(map(len, self._masks)) + np.flatnonzero(cut)
+        self._masks.append(_as_bits(wanted))
+        for index in np.flatnonzero(self.cells[children] > self._extent.limit):
+            baskets = stand_in(by_item[index] * is_frequent[index], by_length[index], self._extent.lengths)
+            yield self._shallow_task(int(children[index])), baskets
+
+    def _shallow_task(self, child: int) -> Task:
+        index = int(np.searchsorted(self._starts, child, side="right")) - 1
+        branch = self._branches[index]
+        first = branch.first + child - int(self._starts[index])
+        alone = replace(branch, first=first, stop=first + 1)
+        return Task((alone,), self._tasks[self._task_of[child]].budget, shallow=True)
+
+
+def _as_bits(masks: np.ndarray) -> np.ndarray:
+    padded = np.pad(masks, ((0, 0), (0, -masks.shape[1] % 64)))
+    return np.packbits(padded, axis=1, bitorder="little").view(np.int64)

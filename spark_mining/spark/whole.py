@@ -1,0 +1,55 @@
+"""Small data: every executor gets all the encoded baskets, once."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from spark_mining.engine import encoding
+from spark_mining.engine.cover import Cover, Profiles, profile
+from spark_mining.engine.search import Search
+from spark_mining.engine.worker import run_task
+from spark_mining.model.baskets import Baskets, IndexedBaskets
+from spark_mining.model.ragged import Ragged
+from spark_mining.model.tasks import Outcome, Task
+from spark_mining.spark import blobs
+from spark_mining.spark.holdings import Holdings
+from spark_mining.spark.placement import numbered_tasks
+from spark_mining.spark.remote import Batches
+from spark_mining.spark.searching import Round
+
+
+class _Packed:
+    """Baskets that travel small, and that each process indexes when it first needs them."""
+
+    def __init__(self, baskets: Baskets, item_count: int) -> None:
+        self._blob, self._item_count = blobs.pack(baskets), item_count
+
+    @cached_property
+    def indexed(self) -> IndexedBaskets:
+        return encoding.index(pickle.loads(self._blob), self._item_count)
+
+
+class WholeBaskets:
+    round_cost = 200_000_000
+    profiles_locally = True
+
+    def __init__(self, holdings: Holdings, baskets: Baskets, item_count: int) -> None:
+        self.fingerprint = encoding.fingerprint(baskets)
+        self.counters = {"shuffled_bytes": 0, "largest_projection_cells": len(baskets.items)}
+        self._own = _Packed(baskets, item_count)
+        self._shipment = holdings.ship(self._own)
+
+    def run(self, tasks: Sequence[Task], this_round: Round) -> list[Outcome]:
+        baskets, plan = self._shipment, this_round.holdings.ship((this_round.search, tasks))
+
+        def work(batches: Batches) -> Iterator[tuple[Search, Outcome, None]]:
+            search, tasks = plan.value
+            for batch in batches:
+                for number in batch.column("id").to_pylist():
+                    yield search, run_task(baskets.value.indexed, search, tasks[number]), None
+
+        numbered = numbered_tasks(this_round.holdings.session, len(tasks))
+        return [outcome for outcome, _ in this_round.run(numbered, work)]
+
+    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
+        return profile(self._own.indexed, itemsets, cover)
