@@ -23,7 +23,7 @@ from spark_mining.model.baskets import Census, Vocabulary
 from spark_mining.model.errors import InputError
 from spark_mining.model.execution import Execution
 from spark_mining.model.patterns import Patterns
-from spark_mining.model.query import Mini, Query
+from spark_mining.model.query import Dofia, Mini, Query
 from spark_mining.model.report import Mined, Report
 
 TOP_ITEMS = 20
@@ -52,6 +52,8 @@ def mine(runner: Runner, query: Query, execution: Execution, deadline: float | N
     search = Search.of(query, vocabulary, report.min_count)
     longest = min(search.longest, max(census.basket_lengths, default=0))
     search = replace(search, longest=longest, max_patterns=execution.max_patterns, deadline=deadline)
+    if isinstance(query.goal, Dofia) and (search.keep or 0) > execution.max_patterns:
+        search = replace(search, keep=None)  # Either all fit, or counting them fails sooner than ranking.
     rounds = Rounds(runner, execution)
     if execution.checkpoint is not None and search.is_ranked:
         rounds.checkpoints = Checkpoints(execution.checkpoint, query, vocabulary, runner.fingerprint())

@@ -101,15 +101,8 @@ def cutoff_of(best: Patterns, search: Search) -> Patterns | None:
     """The pattern that another must beat to be kept, if there is one yet."""
     if search.keep is None or len(best) < search.keep:
         return search.cutoff
-    last = best.take(np.array([len(best) - 1]))
-    return (
-        last
-        if search.cutoff is None
-        else best_of(Patterns.concat([last, search.cutoff]), search).take(_FIRST)
-    )
-
-
-_FIRST = np.zeros(1, np.int64)
+    last = best.row(len(best) - 1)
+    return last if search.cutoff is None else best_of(Patterns.concat([last, search.cutoff]), search).row(0)
 
 
 def as_candidates(

@@ -75,7 +75,7 @@ class Pool:
         head, stepped = None, self.alive & (seen < picks)
         if len(tied):
             head = int(tied[rank_order(pool.take(tied), np.zeros(len(tied)))[0]])
-            stepped &= precedes(pool, pool.scored(score=fresh).take(np.array([head])))
+            stepped &= precedes(pool, pool.scored(score=fresh).row(head))
         score[stepped], seen[stepped] = fresh[stepped], picks
         self.alive &= score >= self.floors
         summary.steps += int(stepped.sum())

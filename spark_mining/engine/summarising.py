@@ -4,8 +4,6 @@ import math
 import time
 from dataclasses import replace
 
-import numpy as np
-
 from spark_mining.engine.cover import Cover
 from spark_mining.engine.objectives import SCORE_SLACK
 from spark_mining.engine.reranking import Pool, Summary, precedes
@@ -18,7 +16,7 @@ _FIRST_POOL = 400
 _LARGEST_POOL = 1_500
 # The probe's schedule and allowance are constants, so its choice is the same on any runner and machine.
 PROBE = Schedule(2, first_budget=10_000_000, least_budget=100_000_000, longest_budget=10**9, exact=True)
-PROBE_WORK = 12_000_000_000
+PROBE_WORK = 9_000_000_000
 _PROBE_WORK_PER_CELL = 1_000
 
 OVER_ALLOWANCE = "over_allowance"
@@ -36,20 +34,20 @@ def summarise_at_lowest_count(rounds: Rounds, search: Search) -> tuple[Summary, 
     """The summary at the lowest count of the ladder that fits the allowance, found by bisection."""
     counts = ladder(int(search.item_counts.max(initial=0)))
     allowance = max(PROBE_WORK, _PROBE_WORK_PER_CELL * int(search.item_counts.sum()))
-    failed, fitted, rung = -1, len(counts), 0
-    while failed + 1 < fitted:
+    fitted: list[tuple[Summary, int]] = []
+    too_low, high_enough, rung = -1, len(counts), 0
+    while too_low + 1 < high_enough:
         attempt = summarise(rounds, replace(search, min_count=counts[rung]), PROBE, allowance)
         if attempt.stop_reason == "time_limit":
-            if fitted == len(counts):
-                return attempt, counts[rung]
-            summary.stop_reason = "time_limit"  # noqa: F821
-            break
+            summary, count = fitted[-1] if fitted else (attempt, counts[rung])
+            return replace(summary, stop_reason="time_limit"), count
         if attempt.stop_reason == OVER_ALLOWANCE:
-            failed = rung
+            too_low = rung
         else:
-            summary, fitted = attempt, rung
-        rung = (failed + fitted) // 2
-    return summary, counts[fitted]
+            high_enough = rung
+            fitted.append((attempt, counts[rung]))
+        rung = (too_low + high_enough) // 2
+    return fitted[-1]
 
 
 def summarise(
@@ -95,14 +93,12 @@ def _pick_from(
 ) -> None:
     """Pick from one pool. If that leaves `summary.stop_reason` empty, the pool must be refilled."""
     # Whatever the search left out ranks after the last pattern that it kept.
-    last = found.take(np.array([len(found) - 1])) if len(found) == refill.keep else None
+    last = found.row(len(found) - 1) if len(found) == refill.keep else None
     is_cut = goal.max_candidates is not None or goal.max_steps is not None or not proven
     floor = -math.inf if is_cut or last is None else last.scores["score"][0] - SCORE_SLACK
     pool = Pool(found, floor, replace(refill, goal=goal), rounds.runner)
-    eligible_left_out = False
     if goal.max_candidates is not None and last is not None:
         pool.alive[-1] = False
-        eligible_left_out = True
 
     while len(summary.picks) < goal.k:
         head = pool.head(summary)
@@ -110,13 +106,23 @@ def _pick_from(
             summary.stop_reason = "max_steps"
             return
         if head is None:
-            if eligible_left_out:
-                summary.stop_reason = "max_candidates"
-            elif last is None:
+            if last is None:
                 summary.stop_reason = "none_eligible"
+            elif goal.max_candidates is not None:
+                left_out = _is_any_eligible_from(last, replace(refill, goal=goal), rounds)
+                summary.stop_reason = "max_candidates" if left_out else "none_eligible"
             return
-        leads = last is None or bool(precedes(pool.candidates.take(np.array([head])), last)[0])
+        leads = last is None or bool(precedes(pool.candidates.row(head), last)[0])
         if not leads and not is_cut:
             return
         pool.pick(head, summary, exact=proven and leads and all(summary.exact))
     summary.stop_reason = "k_reached"
+
+
+def _is_any_eligible_from(first_left_out: Patterns, search: Search, rounds: Rounds) -> bool:
+    """Whether `max_candidates` cut a significant candidate. If so, one is among as many best significant ones."""
+    standing = rounds.explore(search, PROBE, PROBE_WORK)
+    eligible = standing.found[0]
+    if standing.pending or not len(eligible):
+        return bool(standing.pending)
+    return bool(precedes(first_left_out, eligible.row(len(eligible) - 1))[0])

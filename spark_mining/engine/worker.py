@@ -76,7 +76,7 @@ class _Worker:
         return time.time() >= self.search.deadline or self.stopped()
 
     def explore(self, branch: Branch) -> None:
-        """Past the budget, give up one level at a time: deep nodes finish sooner than they can be restarted."""
+        """Past the budget, give up one level at a time: deep nodes cost more to restart than to finish."""
         self.walker.start(branch, self.search.min_count)
         limit, done = self.task.budget, False
         while not done:

@@ -136,7 +136,7 @@ def _weigh_rows(state: State, node: Record, weights: Pointer) -> None:
 
 @helper
 def _narrow_by_items(state: State, node: Record) -> bool:
-    """The items' model: a row can support a descendant only if the count is at least what its weight needs."""
+    """The items' model: a row can support only descendants with the count that its weight needs."""
     rows, shifts, words = at(state.stack, node.rows), at(state.stack, node.shifts), node.words
     needs = at(state.stack, node.top)
     histogram = at(needs, 64 * words)

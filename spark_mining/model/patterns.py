@@ -28,6 +28,9 @@ class Patterns:
             None if self.lengths is None else self.lengths.take(indices),
         )
 
+    def row(self, index: int) -> "Patterns":
+        return self.take(np.array([index]))
+
     def keep(self, mask: np.ndarray) -> "Patterns":
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
