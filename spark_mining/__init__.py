@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from spark_mining.api.describe import Description, describe
     from spark_mining.api.generate import generate, generate_batches
     from spark_mining.api.miners import closed, dofia, frequent, maximal, mini
+    from spark_mining.api.recommend import Evaluation, evaluate, recommend
     from spark_mining.api.result import Result
     from spark_mining.api.rules import rules
     from spark_mining.api.saving import load
@@ -25,11 +26,13 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `--help` and Spark's workers do not pay for every layer's imports.
 _HOMES = {
     "Description": "api.describe",
+    "Evaluation": "api.recommend",
     "Report": "model.report",
     "Result": "api.result",
     "closed": "api.miners",
     "describe": "api.describe",
     "dofia": "api.miners",
+    "evaluate": "api.recommend",
     "frequent": "api.miners",
     "generate": "api.generate",
     "generate_batches": "api.generate",
@@ -38,11 +41,13 @@ _HOMES = {
     "mini": "api.miners",
     "read": "inputs",
     "read_table": "inputs",
+    "recommend": "api.recommend",
     "rules": "api.rules",
 }
 
 __all__ = [
     "Description",
+    "Evaluation",
     "IncompleteResultWarning",
     "InputError",
     "LimitError",
@@ -54,6 +59,7 @@ __all__ = [
     "closed",
     "describe",
     "dofia",
+    "evaluate",
     "frequent",
     "generate",
     "generate_batches",
@@ -62,6 +68,7 @@ __all__ = [
     "mini",
     "read",
     "read_table",
+    "recommend",
     "rules",
 ]
 

@@ -216,34 +216,50 @@ def log_tail(k, trials, p):
         return mpmath.mpf(0)
     with mpmath.workdps(DIGITS):
         success, failure = as_real(p), as_real(1 - p)
-        term = total = mpmath.binomial(trials, k) * success**k * failure ** (trials - k)
-        for successes in range(k, trials):
-            term *= success * (trials - successes) / (failure * (successes + 1))
-            total += term
-            if term < total * mpmath.eps:
-                break
-        return mpmath.log(total)
+        if k > trials * success:
+            return mpmath.log(falling_sum(k, trials, success, failure))
+        return mpmath.log1p(-falling_sum(trials - k + 1, trials, failure, success))
+
+
+def falling_sum(k, trials, success, failure):
+    """A tail that starts beyond the mean, where terms only fall, up to the first that is negligible."""
+    term = total = mpmath.binomial(trials, k) * success**k * failure ** (trials - k)
+    odds, negligible = success / failure, term * 1e-22
+    for successes in range(k, trials):
+        term = term * odds * (trials - successes) / (successes + 1)
+        total += term
+        if term <= negligible:
+            break
+    return total
 
 
 def rounded(log_p):
     return round(float(log_p), RANKING_DECIMALS)
 
 
+def product(factors):
+    return math.prod(factor**times for factor, times in Counter(factors).items())
+
+
+def mean_product(rates, lines, touched, is_covered):
+    """The mean over all `lines` (baskets, or items) of a product over the cells that `rates` names.
+
+    A covered cell gives 1, and any other its rate over `lines`. Only `touched` lines have covered cells.
+    """
+    total = (lines - len(touched)) * product(rates.values())
+    for line in touched:
+        total += product(lines if is_covered(line, cell) else rate for cell, rate in rates.items())
+    return Fraction(total, lines * lines ** len(rates))
+
+
 def log_p_value(problem, itemset, covered):
     """ln p when the cells `covered`, pairs of basket and item, are present for certain."""
     n, m, holders = problem.n, problem.m, problem.holders[itemset]
     by_basket, by_item = Counter(t for t, _ in covered), Counter(i for _, i in covered)
-    # Each rate is kept as its numerator, over n on the item side and m on the basket side.
-    item_terms = (
-        math.prod(n if (t, i) in covered else problem.counts[i] - by_item[i] for i in itemset)
-        for t in range(n)
-    )
-    basket_terms = (
-        math.prod(m if (t, i) in covered else len(problem.baskets[t]) - by_basket[t] for t in holders)
-        for i in problem.counts
-    )
-    p_items = Fraction(sum(item_terms), n * n ** len(itemset))
-    p_baskets = Fraction(sum(basket_terms), m * m ** len(holders))
+    item_rates = {i: problem.counts[i] - by_item[i] for i in itemset}
+    basket_rates = {t: len(problem.baskets[t]) - by_basket[t] for t in holders}
+    p_items = mean_product(item_rates, n, by_basket, lambda t, i: (t, i) in covered)
+    p_baskets = mean_product(basket_rates, m, by_item, lambda i, t: (t, i) in covered)
     return max(log_tail(len(holders), n, p_items), log_tail(len(itemset), m, p_baskets))
 
 

@@ -174,7 +174,8 @@ def cases(draw, miner):
 @st.composite
 def medium_cases(draw, miner, sizes=(63, 65, 129, 255, 257, 600, 2000)):
     """Many baskets over few items, in numbers on both sides of those where the search changes its form."""
-    alphabet = draw(alphabets(least=5, most=7 if miner == "mini" else 10))
+    alphabet = draw(alphabets(least=5, most=6 if miner == "mini" else 10))
+    sizes = [size for size in sizes if size < 1000 or miner != "mini"]  # Its oracle visits every cell.
     return draw(cases_over(miner, alphabet, draw(themed_baskets(alphabet, sizes)), lowest_count=2))
 
 

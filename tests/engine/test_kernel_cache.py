@@ -44,7 +44,11 @@ def run(code, import_from, scratch):
     """What `code` prints, in a process whose home and temporary folder are under `scratch`."""
     (scratch / "tmp").mkdir(exist_ok=True)
     settings = {name: value for name, value in os.environ.items() if "CACHE" not in name}
-    settings |= {"PYTHONPATH": str(import_from), "HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp")}
+    settings |= {
+        "PYTHONPATH": str(import_from),
+        "HOME": str(scratch / "home"),
+        "TMPDIR": str(scratch / "tmp"),
+    }
     done = subprocess.run(
         [sys.executable, "-B", "-c", code], env=settings, cwd=scratch, capture_output=True, text=True
     )

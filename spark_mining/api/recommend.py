@@ -1,0 +1,226 @@
+"""DOFIA's application: recommending a whole itemset, and measuring how well that works."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from spark_mining.api.applying_input import Target, read_target
+from spark_mining.api.result import Result
+from spark_mining.engine.mining import deadline_of
+from spark_mining.engine.recommending import evaluating
+from spark_mining.engine.recommending.history import METHODS, Effort
+from spark_mining.engine.recommending.recommender import NODES, Group, Recommender, index_groups, report_on
+from spark_mining.engine.threads import available_cores
+from spark_mining.inputs.columns import loose
+from spark_mining.inputs.memory import memory_feed
+from spark_mining.inputs.options import InputOptions
+from spark_mining.inputs.reading import all_options, as_dataset
+from spark_mining.model import checks
+from spark_mining.model.dataset import ITEMS, is_spark
+from spark_mining.model.errors import OptionError
+from spark_mining.model.execution import Execution
+from spark_mining.model.keywords import split_keywords
+from spark_mining.model.query import Constraints, Dofia, Query
+from spark_mining.model.report import Mined
+
+QUERY = "query"
+
+
+class Evaluation(Result):
+    """One row a group, and the means over all baskets. With no basket at all those are NaN."""
+
+    def __init__(self, mined: Mined, precision: float, recall: float, f1: float) -> None:
+        super().__init__(mined)
+        self.precision, self.recall, self.f1 = precision, recall, f1
+
+
+def recommend(history: Any, queries: Any, method: str = "dofia", **options: Any) -> Result:
+    """The queries, each with the best qualified itemset of `history` that lies within its items.
+
+    It takes the options of `dofia`, except `k`. `method="maximal"` is the paper's baseline, the largest
+    frequent itemset within the query. A query for which nothing qualifies gets nulls.
+    """
+    job = _Job("recommend", history, method, options)
+    keys, groups = job.index(job.gather(ITEMS), held_out=0)
+    histories, group_by = [group.history for group in groups], job.reading.group_by
+    target = read_target(queries, Mined(keys, job.report, group_by), histories[0].vocabulary.labels.type, {})
+    asking = target.dataset.rows
+    session = asking.sparkSession if is_spark(asking) else job.session
+    recommender = Recommender(keys, histories, job.goal, 1 if session else job.threads, job.deadline)
+    own, shown = _own_columns(target, job.reading, recommender.schema.names[:-1])
+    release = None
+    if session is None:
+        answers = pa.Table.from_batches((batch for _, batch in recommender.apply(asking)), recommender.schema)
+        totals = (
+            len(answers),
+            len(answers) - answers["count"].null_count,
+            sum(answers[NODES][:1].to_pylist()),
+        )
+        columns = {name: own[source] for source, name in shown}
+        rows = pa.table(columns | {name: answers[name] for name in answers.column_names[:-1]})
+    else:
+        from spark_mining.spark.frames import from_arrow
+        from spark_mining.spark.recommending import recommend_on_spark
+
+        own = own if is_spark(own) else from_arrow(session, own)
+        rows, totals, release = recommend_on_spark(own, group_by, shown, recommender)
+    job.finish(session, *totals)
+    job.report.patterns = totals[0]
+    return Result(Mined(rows, job.report, group_by), release)
+
+
+def evaluate(
+    history: Any,
+    method: str = "dofia",
+    available: str | None = None,
+    weights: Mapping[Any, float] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Leave each basket out in turn, recommend from the rest of its group, and compare the two.
+
+    `available` names the column of what was on offer to each basket, which by default is every item of its
+    group. `weights` maps items to their weights in precision and recall, and any other item weighs 1.
+    """
+    item_weights = _checked_weights(weights)
+    job = _Job("evaluate", history, method, options, available)
+    job.options |= {
+        "available": available,
+        "weights": {str(item): w for item, w in item_weights.items()} or None,
+    }
+    for name in set(job.reading.group_by) & set(evaluating.COLUMNS):
+        raise OptionError(f"An evaluation has a column {name!r} of its own. Rename the `group_by` column.")
+    table = job.gather(ITEMS, *([available] if available else []))
+    keys, groups = job.index(_with_offers(table, available, job.reading) if available else table, held_out=1)
+    trials = evaluating.prepare(keys, groups, available, item_weights)
+    if job.session is None:
+        effort = Effort(job.threads, job.deadline)
+        scores, nodes = evaluating.score_range(trials, 0, job.report.baskets, effort), sum(effort.nodes)
+        rows = evaluating.means_by_group(keys, trials, scores)
+    else:
+        from spark_mining.spark.frames import from_arrow
+        from spark_mining.spark.recommending import score_on_spark
+
+        scores, nodes = score_on_spark(job.session, trials, job.execution, job.deadline)
+        rows = from_arrow(job.session, evaluating.means_by_group(keys, trials, scores))
+    job.finish(job.session, job.report.baskets, int(scores[0].sum()), nodes)
+    job.report.patterns = len(keys) if job.reading.group_by else 1
+    means = (math.fsum(each) / (len(each) or math.nan) for each in scores[1:])
+    return Evaluation(Mined(rows, job.report, job.reading.group_by), *means)
+
+
+class _Job:
+    """What both functions do around their searches: check options, read and index the history, report."""
+
+    def __init__(
+        self, miner: str, history: Any, method: str, options: dict[str, Any], keep: str | None = None
+    ) -> None:
+        self.started = time.perf_counter()
+        self.miner, self.method = miner, checks.choice("method", method, METHODS)
+        for name in {"k", "checkpoint"} & {name for name, value in options.items() if value is not None}:
+            raise OptionError(
+                f"`{name}` does not apply to {miner}, which finds one itemset a query. Leave it out."
+            )
+        owners = (InputOptions, Dofia, Constraints, Execution)
+        reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
+        self.query, self.reading = Query(self.goal, constraints), all_options(history, reading)
+        self.threads, self.deadline = self.execution.threads or available_cores(), deadline_of(self.execution)
+        self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
+        self.options |= {"time_limit": self.execution.time_limit}
+        del self.options["k"]
+        self.dataset = as_dataset(
+            history, reading, [] if keep is None else [_checked_available(keep, self.reading)]
+        )
+        self.session = self.dataset.rows.sparkSession if is_spark(self.dataset.rows) else None
+
+    def gather(self, *lists: str) -> pa.Table:
+        if self.session is None:
+            return self.dataset.rows
+        from spark_mining.spark.recommending import gather_history
+
+        return gather_history(self.dataset.rows, lists, self.execution)
+
+    def index(self, table: pa.Table, held_out: int) -> tuple[pa.Table, list[Group]]:
+        read = time.perf_counter()
+        keys, groups = index_groups(table, self.reading.group_by, self.query, self.method, held_out)
+        self.report = report_on(self.miner, keys, groups, self.execution)
+        self.report.options = self.options
+        self.report.timings = {"read": read - self.started, "encode": time.perf_counter() - read}
+        if self.execution.progress:
+            self.execution.progress("search", None)
+        return keys, groups
+
+    def finish(self, session: Any, queries: int, answered: int, nodes: int) -> None:
+        report, total = self.report, time.perf_counter() - self.started
+        report.runner = "threads" if session is None else "spark"
+        report.nodes, report.counters = nodes, {"queries": queries, "answered": answered}
+        report.dropped = self.dataset.dropped | report.dropped
+        report.timings |= {"search": total - sum(report.timings.values()), "total": total}
+        report.notes = list(self.dataset.notes)
+        if self.method == "maximal" and self.goal.min_occupancy:
+            report.notes.append("The maximal baseline goes by size alone, so `min_occupancy` was not used.")
+        if answered < queries:
+            report.notes.append(
+                f"Nothing qualified for {queries - answered:,} of {queries:,} queries. An itemset must lie "
+                f"within the query, and reach `min_occupancy` and a count of {report.min_count:,}."
+            )
+
+
+def _own_columns(
+    target: Target, reading: InputOptions, added: Sequence[str]
+) -> tuple[Any, list[tuple[str, str]]]:
+    """The queries' rows, and the columns to show from them as pairs of a name there and in the result.
+
+    The items are shown as they were read, and as `query`, since `items` is the recommendation.
+    """
+    rows, sources = target.dataset.rows, {loose(ITEMS), loose(reading.item_list or ITEMS)}
+    shown = [(source, name) for source, name in target.shown if loose(name) not in sources]
+    if (frame := target.frame) is not None:
+        index = [] if isinstance(frame, pa.Table) else [str(name) for name in frame.index.names if name]
+        names = [name for name in dict.fromkeys([*index, *target.names]) if loose(name) not in sources]
+        own, _ = memory_feed(frame, InputOptions(), names).select({name: name for name in names})
+        for place, name in enumerate(names):
+            rows = rows.append_column(f"_spark_mining_{place}", own[name])
+            shown.append((f"_spark_mining_{place}", name))
+    for _, name in shown:
+        if name.lower() in (QUERY, *added):
+            raise OptionError(
+                f"A recommendation has a column {name!r} of its own. Rename that of the queries."
+            )
+    return rows, [*shown, (ITEMS, QUERY)]
+
+
+def _checked_available(available: Any, reading: InputOptions) -> str:
+    if not isinstance(available, str) or not available:
+        raise OptionError(f"`available` must name a column of the history, not {available!r}.")
+    if loose(available) == loose(reading.item_list or reading.item or reading.text or ITEMS):
+        raise OptionError(
+            "`available` names the baskets themselves, which would make every recommendation right. "
+            "Name the column of what was on offer, or leave it out."
+        )
+    return available
+
+
+def _with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.Table:
+    """The table with `available` read as the baskets were, since it too may hold lists written as text."""
+    is_text = pa.types.is_string(table[ITEMS].type.value_type) and pa.types.is_string(table[available].type)
+    options = InputOptions(
+        item_list=available,
+        item_type="text" if is_text else reading.item_type,
+        item_separator=reading.item_separator,
+        ignore_case=reading.ignore_case,
+    )
+    offers = as_dataset(table.select([available]), options).rows[ITEMS]
+    return table.set_column(table.column_names.index(available), available, offers)
+
+
+def _checked_weights(weights: Any) -> dict[Any, float]:
+    if weights is not None and not hasattr(weights, "items"):
+        raise OptionError(f"`weights` must map items to numbers, as a dict does, not be {weights!r}.")
+    return {
+        item: checks.number("weights", weight)
+        for item, weight in (() if weights is None else weights.items())
+    }

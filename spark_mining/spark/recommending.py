@@ -1,0 +1,90 @@
+"""Recommending and evaluating on Spark. The history is shipped whole, and the questions are spread."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as sql
+
+from spark_mining.engine.recommending.evaluating import SCORES, Trials, score_range
+from spark_mining.engine.recommending.history import Effort
+from spark_mining.engine.recommending.recommender import NODES, Recommender
+from spark_mining.model.errors import LimitError
+from spark_mining.model.execution import Execution
+from spark_mining.spark.applying import added_fields, apply_on_spark, check_types
+from spark_mining.spark.frames import quoted, to_arrow
+from spark_mining.spark.jobs import cancellable, described
+from spark_mining.spark.persisting import persisted
+from spark_mining.spark.remote import Batches, map_batches
+from spark_mining.spark.shipping import Shipment, ship
+
+# Each task makes its own shortlist, which many baskets must share to repay.
+_BASKETS_A_TASK = 4096
+_MOST_TASKS = 1024
+
+
+def gather_history(history: DataFrame, lists: Sequence[str], execution: Execution) -> pa.Table:
+    """The history on the driver, unless its `lists` columns hold too many items to send to every worker."""
+    session, limit = history.sparkSession, execution.max_projection_cells
+    sizes = [sql.sum(sql.greatest(sql.size(quoted(name)), sql.lit(1))) for name in lists]
+    with cancellable(session), described(session, "gather the history"):
+        cells = sum(size or 0 for size in history.agg(*sizes).collect()[0])
+        if cells > limit:
+            raise LimitError(
+                f"The history has {cells:,} items in its baskets, and every worker needs them all. Use a "
+                f"sample or fewer groups at a time, or raise `max_projection_cells` from {limit:,}."
+            )
+        return to_arrow(history)
+
+
+def recommend_on_spark(
+    queries: DataFrame, group_by: Sequence[str], shown: Sequence[tuple[str, str]], recommender: Recommender
+) -> tuple[DataFrame, tuple[int, int, int], Callable[[], None]]:
+    """The persisted rows, the numbers of queries, answers and search nodes, and the rows' release."""
+    session = queries.sparkSession
+    check_types(recommender.coder.codebook, queries, group_by)
+    names = [*recommender.schema.names[:-1], nodes := f"_spark_mining_{NODES}"]
+    with ExitStack() as held, cancellable(session), described(session, "recommend"):
+        shipment: Shipment = ship(session, recommender)
+        # Not released, as the rows may be read after `close()` and must then be computed again.
+        held.callback(shipment.evict)
+        rows = apply_on_spark(queries, group_by, shown, shipment, added_fields(recommender, names))
+        total, unpersist = persisted(rows, lambda _: None)
+        held.callback(unpersist)
+        answered, opened = rows.agg(sql.count("count"), sql.sum(nodes)).collect()[0]
+        return rows.drop(nodes), (total, answered, opened or 0), held.pop_all().close
+
+
+def score_on_spark(
+    session: SparkSession, trials: Sequence[Trials], execution: Execution, deadline: float
+) -> tuple[np.ndarray, int]:
+    """`evaluating.score_range` over every basket, and the search nodes opened."""
+    baskets = sum(len(each.requests) for each in trials)
+    tasks = execution.tasks or min(_MOST_TASKS, 2 + baskets // _BASKETS_A_TASK)
+    edges = [baskets * task // tasks for task in range(tasks + 1)]
+    schema = SCORES.append(pa.field(NODES, pa.int64()))
+    with ExitStack() as held, cancellable(session), described(session, "evaluate"):
+        shipment = ship(session, trials)
+        held.callback(shipment.release)
+        scoring = partial(_score, shipment=shipment, edges=edges, deadline=deadline, schema=schema)
+        *scores, nodes = to_arrow(
+            map_batches(session.range(tasks, numPartitions=tasks), scoring, schema)
+        ).columns
+    return np.array(scores), int(np.sum(nodes))
+
+
+def _score(
+    batches: Batches,
+    shipment: Shipment[Sequence[Trials]],
+    edges: list[int],
+    deadline: float,
+    schema: pa.Schema,
+) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        for task in batch.column(0).to_pylist():
+            effort = Effort(1, deadline)
+            scores = score_range(shipment.value, edges[task], edges[task + 1], effort)
+            yield pa.record_batch([*scores, effort.nodes_as_column(scores.shape[1])], schema=schema)
