@@ -64,7 +64,7 @@ def picks(mined: Mined, limit: int) -> list[Row]:
 def reasons(rows: list[Row], rank: int, report: Report) -> list[str]:
     """The sentences about one of MINI's picks. `rows` holds it and all before it."""
     pick = rows[rank - 1]
-    sentences = [_observed(pick, report), _penalties(pick, rows), _decided(pick)]
+    sentences = [_observed(pick, report), _penalties(pick, rows), *_decided(pick)]
     if report.options["significance"] is not None:
         sentences.append(
             f"To be significant at this size, p had to be at most {probability(pick['log10_cutoff'])}."
@@ -102,12 +102,12 @@ def _overlap(pick: Row, earlier: Row) -> str:
     return f"pick {earlier['rank']} (shares {itemset(shared, 50) if shared else 'baskets but no item'})"
 
 
-def _decided(pick: Row) -> str:
+def _decided(pick: Row) -> list[str]:
     (other,) = set(_NULL_MODELS) - {pick["null_model"]}
-    return (
-        f"That p comes from {_NULL_MODELS[pick['null_model']]}. The larger p of the two null models decides, "
-        f"and {_NULL_MODELS[other]} gave {probability(pick[f'log10_p_{other}'])}."
-    )
+    return [
+        f"The null model with the larger p decides: {_NULL_MODELS[pick['null_model']]}.",
+        f"The other, {_NULL_MODELS[other]}, gave {probability(pick[f'log10_p_{other}'])}.",
+    ]
 
 
 def _ranked_row(mined: Mined, rank: int) -> Row:

@@ -53,7 +53,7 @@ def main_figure(mined: Mined, heading: str = "", rows: pa.Table | None = None) -
 
 def _dofia(mined: Mined, rows: pa.Table) -> Figure:
     best = rows.sort_by("rank").slice(0, NAMED).to_pylist()
-    names = [_in_group(row, mined, wording.itemset(row[ITEMS], 58), 58) for row in best]
+    names = [_itemset_name(row, mined, 58) for row in best]
     marks = [chr(ord("A") + index) if mined.group_by else str(row["rank"]) for index, row in enumerate(best)]
     chart, axes = _scatter(mined, rows, "occupancy", best, marks, names)
     canvas.title(axes, "Support against occupancy" + _of_all(mined, rows))
@@ -63,10 +63,7 @@ def _dofia(mined: Mined, rows: pa.Table) -> Figure:
 
 def _rules(mined: Mined, rows: pa.Table) -> Figure:
     best = rows.slice(0, NAMED).to_pylist()
-    sides = [
-        f"{wording.itemset(row['antecedent'], 38)} → {wording.itemset(row['consequent'], 18)}" for row in best
-    ]
-    names = [_in_group(row, mined, rule, 58) for row, rule in zip(best, sides, strict=True)]
+    names = [_rule_name(row, mined, 58) for row in best]
     chart, axes = _scatter(mined, rows, "confidence", best, [str(n + 1) for n in range(len(best))], names)
     canvas.title(axes, "Support against confidence" + _of_all(mined, rows))
     axes.set_ylabel("Confidence: how often the rule holds")
@@ -101,19 +98,22 @@ def _scatter(
 
 
 def _mark_points(axes: Axes, points: list[tuple[float, float]], marks: list[str]) -> None:
-    """Points too close to label apart share one label."""
-    clusters: list[tuple[np.ndarray, tuple[float, float], list[str]]] = []
-    for point, mark in zip(points, marks, strict=True):
-        place = axes.transLimits.transform(point)
-        near = next((each for each in clusters if (abs(each[0] - place) < (0.07, 0.045)).all()), None)
-        if near is None:
-            clusters.append((place, point, [mark]))
-        else:
-            near[2].append(mark)
-    for _, point, shared in clusters:
-        text = ", ".join(shared) if len(shared) <= 6 else f"{', '.join(shared[:3])} +{len(shared) - 3}"
+    """Points too close to label apart share one label, to the right of them all."""
+    places = axes.transLimits.transform(points)
+    waiting = np.ones(len(points), bool)
+    while waiting.any():
+        near = waiting & (abs(places - places[waiting.argmax()]) < (0.09, 0.045)).all(axis=1)
+        waiting &= ~near
+        shared = [mark for mark, is_near in zip(marks, near, strict=True) if is_near]
         axes.annotate(
-            text, point, (0, 6), textcoords="offset points", ha="center", fontsize=9, fontweight="bold"
+            ", ".join(shared) if len(shared) <= 6 else f"{', '.join(shared[:3])} +{len(shared) - 3}",
+            (places[near, 0].max(), places[near, 1].mean()),
+            (6, 0),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            va="center",
+            fontsize=9,
+            fontweight="bold",
         )
 
 
@@ -124,7 +124,7 @@ def _itemsets(mined: Mined, rows: pa.Table) -> Figure:
     best = (several or records)[:NAMED]
     chart = canvas.new_chart(4)
     commonest, sizes = chart.subplots(1, 2)
-    names = [_in_group(row, mined, wording.itemset(row[ITEMS], 40), 40) for row in best]
+    names = [_itemset_name(row, mined, 44) for row in best]
     canvas.named_bars(commonest, names, [row["count"] for row in best])
     canvas.title(commonest, "The commonest" + (" of two items or more" if several else ""))
     _histogram(sizes, excerpt.size_counts(mined.rows), "Items in the set", "Itemsets")
@@ -197,11 +197,19 @@ def _histogram(axes: Axes, counts: dict[int, int], across: str, up: str) -> None
     canvas.whole_ticks(axes.yaxis)
 
 
-def _in_group(row: dict[str, Any], mined: Mined, name: str, width: int) -> str:
-    if not mined.group_by:
-        return name
-    group = wording.shortened(", ".join(wording.label(row[column]) for column in mined.group_by), 22)
-    return wording.shortened(f"{group}: {name}", width)
+def _group_prefix(row: dict[str, Any], mined: Mined) -> str:
+    group = ", ".join(wording.label(row[column]) for column in mined.group_by)
+    return f"{wording.shortened(group, 20)}: " if mined.group_by else ""
+
+
+def _itemset_name(row: dict[str, Any], mined: Mined, width: int) -> str:
+    prefix = _group_prefix(row, mined)
+    return prefix + wording.itemset(row[ITEMS], width - len(prefix))
+
+
+def _rule_name(row: dict[str, Any], mined: Mined, width: int) -> str:
+    prefix, then = _group_prefix(row, mined), f" → {wording.itemset(row['consequent'], 18)}"
+    return prefix + wording.itemset(row["antecedent"], width - len(prefix) - len(then)) + then
 
 
 def _of_all(mined: Mined, rows: pa.Table) -> str:

@@ -66,8 +66,6 @@ MEASURES = {
         wording.amount,
         "How many times more often the rule would fail if the sides were independent. ∞ if it never fails.",
     ),
-    "antecedent_count": Measure(_whole, "How many baskets hold the antecedent, the rule's “if” side."),
-    "consequent_count": Measure(_whole, "How many baskets hold the consequent, the rule's “then” side."),
     "baskets": Measure(_whole, "How many baskets were hidden in turn."),
     "answered": Measure(_whole, "How many of them got a recommendation. The others score 0."),
     "precision": Measure(
@@ -75,6 +73,11 @@ MEASURES = {
     ),
     "recall": Measure(wording.percent, "How much of the hidden basket was recommended, on average."),
     "f1": Measure(wording.percent, "The harmonic mean of each basket's precision and recall, on average."),
+}
+
+SIDES = {
+    "antecedent": "The rule's “if” side: the items that a basket is known to hold.",
+    "consequent": "The rule's “then” side: the items that such a basket tends to hold too.",
 }
 
 _QUALITIES = {

@@ -1,8 +1,10 @@
 """The templates, and the notebook display, which needs no figures."""
 
+import re
 from functools import cache
 
 import jinja2
+from markupsafe import Markup, escape
 
 from spark_mining.model.report import Mined
 from spark_mining.report import excerpt, wording
@@ -20,8 +22,13 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["label"] = wording.label
+    environment.filters |= {"label": wording.label, "prose": _with_code}
     return environment
+
+
+def _with_code(sentence: str) -> Markup:
+    """Messages name options in backticks."""
+    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def for_notebook(mined: Mined) -> str:

@@ -24,7 +24,7 @@ from spark_mining.report.markup import templates
 from spark_mining.report.table import Column, Table, tabulate
 
 MOST_ROWS = 1_000
-MOST_ITEMS = 50_000
+MOST_ITEMS = 20_000
 MOST_GROUPS_LISTED = 50
 MOST_GROUPS_DRAWN = 4
 SIGNATURE = b'<meta name="generator" content="spark-mining">'

@@ -12,6 +12,8 @@ from spark_mining.report import excerpt, glossary, wording
 
 TEXT_ROWS = 10
 TEXT_WIDTH = 60
+# They would squeeze the items, and confidence and lift say what they would.
+RULE_COLUMNS_LEFT_OUT = ("antecedent_count", "consequent_count")
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,17 @@ class Table:
 def tabulate(mined: Mined, rows: pa.Table) -> Table:
     columns = []
     for field in rows.schema:
+        if mined.report.miner == "rules" and field.name in RULE_COLUMNS_LEFT_OUT:
+            continue
         values = rows[field.name].to_pylist()
         if field.name in mined.group_by:
             columns.append(Column(field.name, "text", values))
         elif glossary.is_measure(field.name, mined.report):
             columns.append(Column(field.name, "number", values, glossary.meaning(field.name, mined.report)))
+        elif is_list(field.type):
+            columns.append(Column(field.name, "items", values, glossary.SIDES.get(field.name, "")))
         else:
-            columns.append(Column(field.name, "items" if is_list(field.type) else "text", values))
+            columns.append(Column(field.name, "text", values))
     return Table(columns, len(rows), _cut(mined, len(rows)))
 
 

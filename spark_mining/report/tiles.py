@@ -33,7 +33,7 @@ def tiles_figure(mined: Mined) -> Figure:
     left.hlines(np.arange(len(picks) + 1) - 0.5, 0, covered, color="white", linewidth=3)
     cut = f" (first {len(picks)})" if len(picks) < mined.report.patterns else ""
     canvas.title(left, f"Which baskets hold each pick{cut}")
-    left.set_xlabel(f"The {covered:,} of {mined.report.baskets:,} baskets that hold one")
+    left.set_xlabel(f"Baskets with a pick: {covered:,} of {mined.report.baskets:,}")
     canvas.whole_ticks(left.xaxis)
     _surprise(right, picks)
     canvas.name_rows(left, [""] * len(picks))

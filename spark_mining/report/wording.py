@@ -21,10 +21,10 @@ _NOUNS = {
 }
 
 ENDINGS = {
-    "k_reached": "It ends at the k that was asked for, so there may be more.",
+    "k_reached": "The list ends at `k`, the number of picks asked for. There may be more.",
     "none_eligible": "No other itemset is significant once these are known.",
-    "max_candidates": "It ends because the max_candidates best candidates ran out.",
-    "max_steps": "It ends because max_steps was reached.",
+    "max_candidates": "The list ends because the `max_candidates` best candidates ran out.",
+    "max_steps": "The list ends because `max_steps` was reached.",
 }
 INCOMPLETE = "Incomplete: the search stopped at its time limit, so these are only the patterns found by then."
 
@@ -62,11 +62,11 @@ def amount(value: float) -> str:
     """Three significant digits, but never fewer than the whole part has."""
     if math.isinf(value):
         return "∞"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.01 or share == 0 else f"{share * 100:.2g}%"
+    return f"{share:.1%}" if share >= 0.01 or share == 0 else f"{share * 100:#.2g}%"
 
 
 def probability(log10: float) -> str:
@@ -92,5 +92,5 @@ def remarks(mined: Mined) -> list[str]:
     report = mined.report
     sentences = [*([] if report.complete else [INCOMPLETE]), *map(label, report.notes)]
     if not report.patterns and not sentences:
-        sentences.append("Nothing met the thresholds. Try a lower min_support or min_count.")
+        sentences.append("Nothing met the thresholds. Try a lower `min_support` or `min_count`.")
     return sentences
