@@ -129,7 +129,7 @@ class Job:
             )
 
     def _check_runner(self) -> None:
-        needing = [key for key in ("input_table", "output_table") if key in self.given]
+        needing: list[str] = [key for key in ("input_table", "output_table") if key in self.given]
         needing += ["output"] if is_uri(self.destination.output or "") else []
         if needing and not self.spark.wanted:
             raise OptionError(

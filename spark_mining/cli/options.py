@@ -16,7 +16,12 @@ from spark_mining.model.query import BOUNDS, OCCUPANCIES, QUALITIES, Constraints
 from spark_mining.model.rules import Rules
 from spark_mining.outputs.destination import Destination
 
-_KINDS = {"N": click.INT, "X": click.FLOAT, "SECONDS": click.FLOAT, "": click.BOOL}
+_KINDS: dict[str, click.ParamType] = {
+    "N": click.INT,
+    "X": click.FLOAT,
+    "SECONDS": click.FLOAT,
+    "": click.BOOL,
+}
 
 
 class OrNone(click.ParamType):

@@ -10,6 +10,7 @@ from spark_mining.cli import messages
 from spark_mining.model.execution import Progress
 
 SECONDS_BETWEEN_LINES = 10
+_STARTED = time.monotonic()
 
 
 class _Notes(logging.Handler):
@@ -36,7 +37,7 @@ class _Lines:
     """A line when a phase first starts, and then one now and again."""
 
     def __init__(self) -> None:
-        self.started = self.last = time.monotonic()
+        self.last = time.monotonic()
         self.seen: set[str] = set()
 
     def __call__(self, phase: str, done: float | None) -> None:
@@ -44,7 +45,7 @@ class _Lines:
         if phase not in self.seen or now - self.last >= SECONDS_BETWEEN_LINES:
             self.seen.add(phase)
             self.last = now
-            messages.say(f"[{now - self.started:6.1f}s] {phase}" + (f" {done:.0%}" if done else ""))
+            messages.say(f"[{now - _STARTED:6.1f}s] {phase}" + (f" {done:.0%}" if done else ""))
 
 
 def _bar() -> Iterator[Progress]:

@@ -61,9 +61,11 @@ class Spark:
             return
         from pyspark.sql import SparkSession
 
+        from spark_mining.spark.frames import without_pandas_warning
         from spark_mining.spark.jobs import cancellable
 
         with ExitStack() as stack:
+            stack.enter_context(without_pandas_warning())
             was_running = SparkSession.getActiveSession() is not None
             spark = start_session(
                 self.master, self._catalog_settings() if catalog and not was_running else {}

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
+
 from spark_mining.model.errors import MiningError
 
 
@@ -13,7 +15,11 @@ class HadoopStore:
 
     def _call(self, method: str, path: str, *arguments: Any) -> Any:
         place = self._path(path)
-        return getattr(place.getFileSystem(self._settings), method)(place, *arguments)
+        try:
+            return getattr(place.getFileSystem(self._settings), method)(place, *arguments)
+        except Py4JJavaError as error:
+            cause = str(error.java_exception.getMessage()).partition("\n")[0].rstrip(".")
+            raise MiningError(f"Spark cannot use {path}: {cause}. Check the URI and your access.") from error
 
     def resolve(self, path: str) -> str:
         return self._call("makeQualified", path).toString()

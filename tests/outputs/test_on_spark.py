@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from spark_mining import InputError, OptionError
+from spark_mining import InputError, MiningError, OptionError
 from spark_mining.outputs.catalog import CatalogTable, files_of_table
 from spark_mining.outputs.destination import Destination
 from spark_mining.outputs.distributed import SparkFiles
@@ -79,6 +79,11 @@ def test_a_uri_is_staged_swapped_and_recovered(spark, tmp_path):
     assert list(tmp_path.iterdir()) == [output]
     with pytest.raises(OptionError, match="overlaps the input"):
         write(spark, NEW, [str(output)], output=output.as_uri(), overwrite=True)
+
+
+def test_an_unknown_file_system_is_a_sentence(spark):
+    with pytest.raises(MiningError, match='No FileSystem for scheme "nosuch"'):
+        write(spark, OLD, output="nosuch:///out.parquet")
 
 
 def test_connect_replaces_files_only_on_request(connect, tmp_path):
