@@ -16,10 +16,10 @@ from spark_mining.model.errors import LimitError
 from spark_mining.model.execution import Execution
 from spark_mining.spark.applying import added_fields, apply_on_spark, check_types
 from spark_mining.spark.frames import quoted, to_arrow
+from spark_mining.spark.holdings import Holdings
 from spark_mining.spark.jobs import cancellable, described
-from spark_mining.spark.persisting import persisted
 from spark_mining.spark.remote import Batches, map_batches
-from spark_mining.spark.shipping import Shipment, ship
+from spark_mining.spark.shipping import Shipment
 
 # Each task makes its own shortlist, which many baskets must share to repay.
 _BASKETS_A_TASK = 4096
@@ -47,15 +47,15 @@ def recommend_on_spark(
     session = queries.sparkSession
     check_types(recommender.coder.codebook, queries, group_by)
     names = [*recommender.schema.names[:-1], nodes := f"_spark_mining_{NODES}"]
-    with ExitStack() as held, cancellable(session), described(session, "recommend"):
-        shipment: Shipment = ship(session, recommender)
-        # Not released, as the rows may be read after `close()` and must then be computed again.
-        held.callback(shipment.evict)
+    with ExitStack() as on_failure, cancellable(session), described(session, "recommend"):
+        holdings = on_failure.enter_context(Holdings(session))
+        shipment: Shipment = holdings.ship(recommender)
         rows = apply_on_spark(queries, group_by, shown, shipment, added_fields(recommender, names))
-        total, unpersist = persisted(rows, lambda _: None)
-        held.callback(unpersist)
-        answered, opened = rows.agg(sql.count("count"), sql.sum(nodes)).collect()[0]
-        return rows.drop(nodes), (total, answered, opened or 0), held.pop_all().close
+        rows = holdings.persist(rows, is_result=True)
+        total, answered, opened = rows.agg(sql.count("*"), sql.count("count"), sql.sum(nodes)).collect()[0]
+        holdings.keep_results_only()
+        on_failure.pop_all()
+    return rows.drop(nodes), (total, answered, opened or 0), holdings.release
 
 
 def score_on_spark(
@@ -66,10 +66,10 @@ def score_on_spark(
     tasks = execution.tasks or min(_MOST_TASKS, 2 + baskets // _BASKETS_A_TASK)
     edges = [baskets * task // tasks for task in range(tasks + 1)]
     schema = SCORES.append(pa.field(NODES, pa.int64()))
-    with ExitStack() as held, cancellable(session), described(session, "evaluate"):
-        shipment = ship(session, trials)
-        held.callback(shipment.release)
-        scoring = partial(_score, shipment=shipment, edges=edges, deadline=deadline, schema=schema)
+    with Holdings(session) as holdings, cancellable(session), described(session, "evaluate"):
+        scoring = partial(
+            _score, shipment=holdings.ship(trials), edges=edges, deadline=deadline, schema=schema
+        )
         *scores, nodes = to_arrow(
             map_batches(session.range(tasks, numPartitions=tasks), scoring, schema)
         ).columns
