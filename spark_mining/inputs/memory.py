@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from spark_mining.inputs.options import InputOptions
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def memory_feed(data: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:

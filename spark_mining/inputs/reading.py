@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -37,12 +38,21 @@ def examine(
     options = all_options(data, options)
     options.check_complete()
     refuse_result_names(options.group_by)
-    dataset, read_as = shape(_open(data, options, keep), options, keep, with_notes)
+    with _around_where(data, options):
+        dataset, read_as = shape(_open(data, options, keep), options, keep, with_notes)
     if isinstance(data, Source) and data.spark is not None and not is_spark(dataset.rows):
         from spark_mining.spark.frames import from_arrow
 
         dataset = replace(dataset, rows=from_arrow(data.spark, dataset.rows))
     return dataset, read_as
+
+
+def _around_where(data: Any, options: InputOptions) -> AbstractContextManager[None]:
+    if options.where is None or not isinstance(data, Source) or data.spark is None:
+        return nullcontext()
+    from spark_mining.inputs.spark_feed import explaining_casts
+
+    return explaining_casts()
 
 
 def all_options(data: Any, options: InputOptions) -> InputOptions:
@@ -56,7 +66,8 @@ def respelled(constraints: Constraints, data: Any, options: InputOptions) -> Con
     if not options.ignore_case and options.text is None:
         return constraints
     named = {name: getattr(constraints, name) for name in ("must_contain", "within", "exclude")}
-    return replace(constraints, **{name: each and in_lower_case(each) for name, each in named.items()})
+    lowered: dict[str, Any] = {name: in_lower_case(each) for name, each in named.items() if each}
+    return replace(constraints, **lowered)
 
 
 def in_lower_case(values: Sequence[Any]) -> tuple[Any, ...]:

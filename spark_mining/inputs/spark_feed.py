@@ -1,11 +1,13 @@
 """A Spark DataFrame as a Feed."""
 
+import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException, ParseException
+from pyspark.errors import AnalysisException, ParseException, PySparkException
 from pyspark.sql import DataFrame, functions
 
 from spark_mining.inputs.arrays import plain_schema, plain_table, texts
@@ -42,24 +44,26 @@ class SparkFeed:
         """If `frame` was read from another feed, that is `source`, and `earlier` is what reading it saw."""
         if frame.isStreaming:
             raise InputError("A streaming DataFrame has no end. Mine each batch inside `foreachBatch`.")
-        self.frame = frame
         self.names = list(frame.columns)
+        # By position, as Spark confuses names that differ only in case, and mapInArrow fails on a dot.
+        self.aliases = {name: f"column_{place}" for place, name in enumerate(self.names)}
+        self.frame = frame.toDF(*(f"column_{place}" for place in range(len(self.names))))
         self.from_text = source is not None and source.from_text
         self.read_as = {} if source is None else source.read_as
         self.earlier = earlier or Facts()
 
     def schema(self, columns: Sequence[str]) -> pa.Schema:
-        return plain_schema(arrow_schema(self._only(columns)))
+        return plain_schema(pa.schema(zip(columns, arrow_schema(self._only(columns)).types, strict=True)))
 
     def select(self, sources: Mapping[str, str]) -> tuple[DataFrame, Facts]:
-        named = [self.frame[quoted(source)].alias(name) for name, source in sources.items()]
+        named = [self.frame[self.aliases[source]].alias(name) for name, source in sources.items()]
         return self.frame.select(named), self.earlier
 
     def apply(self, columns: Sequence[str], step: Step) -> tuple[DataFrame, Facts]:
         frame, schema = self._only(columns), self.schema(columns)
 
         def output(batch: pa.RecordBatch, facts: Facts) -> pa.Table:
-            return step(plain_table(pa.Table.from_batches([batch])).cast(schema), facts)
+            return step(plain_table(pa.table(batch.columns, names=list(columns))).cast(schema), facts)
 
         def look(batches: Batches) -> Iterator[_Finding]:
             facts = Facts()
@@ -71,7 +75,7 @@ class SparkFeed:
         return mapped(frame, lambda batches: (output(batch, Facts()) for batch in batches), made), facts
 
     def _only(self, columns: Sequence[str]) -> DataFrame:
-        return self.frame.select([quoted(name) for name in columns])
+        return self.frame.select([self.aliases[name] for name in columns])
 
 
 def refusal_of(work: Iterable[Any], facts: Facts) -> InputError | None:
@@ -139,11 +143,44 @@ def filtered(frame: DataFrame, condition: str | None) -> DataFrame:
     if condition is None:
         return frame
     try:
-        rows = frame.where(condition)
-        _ = rows.schema  # Spark Connect analyses nothing until it is asked.
+        with _without_query_log():
+            rows = analysed(frame.where(condition))
     except (AnalysisException, ParseException) as error:
         raise OptionError(f"`where` is not a condition that Spark can apply: {first_line(error)}") from None
     return rows
+
+
+def analysed(frame: DataFrame) -> DataFrame:
+    """Spark Connect looks up no name until it is asked for a schema that it cannot work out itself."""
+    _ = frame.select("*").schema
+    return frame
+
+
+@contextmanager
+def _without_query_log() -> Iterator[None]:
+    """PySpark 4 also prints an analysis error as JSON, even one that is caught."""
+    # The logger itself must be left for PySpark to create, with a class of its own.
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+@contextmanager
+def explaining_casts() -> Iterator[None]:
+    """Around the jobs that apply `where`, which can still fail on a value."""
+    try:
+        yield
+    except PySparkException as error:
+        if "CAST_INVALID_INPUT" not in str(error):
+            raise
+        raise OptionError(
+            f"`where` compares text with another type: {first_line(error).partition(' Correct')[0]} "
+            "Columns of text files are text, "
+            "so write, for example, try_cast(price as double) > 0."
+        ) from None
 
 
 def first_line(error: Exception) -> str:

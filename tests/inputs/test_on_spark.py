@@ -4,13 +4,14 @@ import datetime
 import gzip
 import math
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import spark_mining as sm
-from spark_mining.inputs.files import distributed
+from spark_mining.inputs.files import distributed, splits
 from tests.inputs.reading import baskets, dataset, summary, table_of
 
 pytestmark = pytest.mark.spark
@@ -27,13 +28,9 @@ TABLE = pa.table(
         "day": [datetime.date(2024, 1, 2)] * 6,
     }
 )
-# Many rows end inside a split of 200 bytes, and one is longer than a split.
-ORDERS = (
-    "Title\norder,product\n"
-    + "".join(f'{row % 9},"a,\n""{row}""\n{"x" * 50 * (row == 20)}"\n\n' for row in range(40))
-    + '1,"'
-    + "y\n" * 250
-    + '"\n'
+# Nearly every split of 200 bytes starts inside quotes.
+ORDERS = "Title\norder,product\n" + "".join(
+    f'{row % 9},"a\n""{row}"",b,c\nd,e,f\ng,h,i\nj"\n' for row in range(45)
 )
 
 
@@ -113,9 +110,17 @@ def test_small_files_are_read_by_the_driver_even_those_that_spark_hides(spark, s
         dataset(sm.read(path, spark=spark))
 
 
-def test_quoted_line_ends_across_splits(spark, on_executors, save):
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [(ORDERS, 2), ('order,product\n1,"' + "y\n" * 250 + '"\n', 3)],
+    ids=["rows", "long cell"],
+)
+def test_quoted_line_ends_across_splits(spark, on_executors, save, monkeypatch, text, passes):
+    survey = Mock(wraps=splits.survey)
+    monkeypatch.setattr(splits, "survey", survey)
     with splits_of(spark, 200):
-        assert_same(spark, save("a.csv", ORDERS), **LONG)
+        assert_same(spark, save("a.csv", text), **LONG)
+    assert survey.call_count == passes
 
 
 def test_splits_that_change_between_jobs_are_never_misread(spark, on_executors, save):
@@ -154,6 +159,19 @@ def test_where_on_cells_comes_before_the_item_type(spark, save, monkeypatch, dri
     path = save("a.csv", "order,product,quantity\n1,7,2\n1,POST,-1\n\n")
     read = dataset(sm.read(path, spark=spark, where="quantity > 0", **LONG))
     assert (table_of(read)["items"].to_pylist(), read.dropped) == ([[7]], {"blank_lines": 1})
+
+
+def test_a_comparison_that_fails_on_a_cell_is_explained(spark, save):
+    source = sm.read(save("a.csv", "order,product,price\n1,a,x\n"), spark=spark, **LONG)
+    if spark.conf.get("spark.sql.ansi.enabled") == "true":
+        with pytest.raises(sm.OptionError, match="try_cast"):
+            dataset(source, where="price > 0")
+    assert baskets(source, where="try_cast(price as double) is null") == [["a"]]
+
+
+def test_columns_that_differ_only_in_case(spark):
+    frame = spark.sql("select true as Milk, false as milk, true as `a.b`")
+    assert baskets(frame) == [["Milk", "a.b"]]
 
 
 def test_parquet_folders(spark, on_executors, save, tmp_path):

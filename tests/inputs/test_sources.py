@@ -66,7 +66,8 @@ def test_workbooks(tmp_path):
     book["Notes"].append([4, 5])
     book.save(path)
     with pytest.raises(sm.InputError, match=r"'Sheet', 'Notes'. Name one with `sheet`"):
-        dataset(path, **LONG)
+        dataset(path)
+    assert len(baskets(path, **LONG)) == 2
     assert baskets(path, sheet="notes") == [[4, 5]]
     with pytest.raises(sm.InputError, match="no `sheet` 'x'"):
         dataset(path, sheet="x")

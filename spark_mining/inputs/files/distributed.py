@@ -16,7 +16,7 @@ from spark_mining.inputs.files.local import LOCAL_FORMATS, TEXT_FORMATS, empty_f
 from spark_mining.inputs.files.locations import File
 from spark_mining.inputs.files.splits import SplitFeed, head_of, lines_frame, lines_starting
 from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.spark_feed import SparkFeed, filtered, first_line
+from spark_mining.inputs.spark_feed import SparkFeed, analysed, filtered, first_line
 from spark_mining.model.dataset import is_spark
 from spark_mining.model.errors import InputError, MiningError, OptionError
 from spark_mining.spark.frames import from_arrow
@@ -38,7 +38,7 @@ def spark_file_feed(source: "Source", options: InputOptions, keep: Sequence[str]
     if options.input_format not in (None, *LOCAL_FORMATS):
         with spark_errors(name):
             frame = spark.read.format(options.input_format).load(paths[0] if len(paths) == 1 else paths)
-            return SparkFeed(filtered(_analysed(frame), options.where))
+            return SparkFeed(filtered(analysed(frame), options.where))
 
     local = source.local_files()
     if local is not None and _suits_driver(local, source, options):
@@ -67,11 +67,6 @@ def spark_errors(name: str) -> Iterator[None]:
         if not type(error).__module__.startswith(("pyspark", "py4j")):
             raise
         raise InputError(f"Spark cannot read {name}: {first_line(error)}") from error
-
-
-def _analysed(frame: DataFrame) -> DataFrame:
-    _ = frame.schema  # Spark Connect looks nothing up until it is asked.
-    return frame
 
 
 def _suits_driver(files: Sequence[File], source: "Source", options: InputOptions) -> bool:
@@ -191,4 +186,4 @@ def _columnar_frame(
 ) -> DataFrame:
     # Spark either finds partitions or looks into plain subfolders, never both.
     nested = str(not locations.partition_columns(files)).lower()
-    return _analysed(spark.read.format(file_format).option("recursiveFileLookup", nested).load(paths))
+    return analysed(spark.read.format(file_format).option("recursiveFileLookup", nested).load(paths))

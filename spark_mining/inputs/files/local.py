@@ -26,7 +26,7 @@ def local_feed(
     if not files:
         return empty_feed(options, keep)
     if is_workbook := file_format == "xlsx":
-        files = [workbooks.as_csv(file, options.sheet) for file in files]
+        files = [workbooks.as_csv(file, options.sheet, options.named_columns(keep)) for file in files]
         file_format, options = "csv", replace(options, separator=",", encoding=None)
     if file_format not in TEXT_FORMATS:
         return columnar_feed(files, file_format)

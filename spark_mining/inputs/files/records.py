@@ -80,6 +80,14 @@ def split_records(block: bytes, separator: str, name: str) -> tuple[Records, byt
     return Records(cells, row_ends - sizes, sizes), block[length:]
 
 
+def unfinished_row(block: bytes, separator: str) -> bytes:
+    """The second half of `split_records`' answer, whatever is wrong with the rows before it."""
+    data = np.frombuffer(block, np.uint8)
+    line_ends = np.flatnonzero(data == _LINE_END)
+    row_ends = line_ends[~_inside_quotes(data, line_ends, ord(separator))]
+    return block[row_ends.max(initial=-1) + 1 :]
+
+
 def _inside_quotes(data: np.ndarray, positions: np.ndarray, separator: int) -> np.ndarray:
     """Whether each position is within a quoted cell.
 

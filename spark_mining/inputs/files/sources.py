@@ -55,7 +55,7 @@ def read(path: Path | Sequence[Path], *, spark: Any = None, **options: Any) -> S
     the data is mined on its cluster, and the path may be any URI that Spark can read.
     """
     [reading] = split_keywords(options, InputOptions)
-    given = path if isinstance(path, list | tuple) else [path]
+    given: Sequence[Any] = path if isinstance(path, list | tuple) else [path]
     if not given or not all(isinstance(each, str | os.PathLike) and each != "" for each in given):
         raise OptionError(f"The input must be the path of a file or a folder, or a glob, not {path!r}.")
     if spark is not None and not hasattr(spark, "createDataFrame"):
@@ -70,11 +70,11 @@ def read(path: Path | Sequence[Path], *, spark: Any = None, **options: Any) -> S
 def read_table(name: str, spark: Any, **options: Any) -> Source:
     """A table or view of the session's catalog, as data for any miner."""
     from spark_mining.inputs.files.distributed import spark_errors
+    from spark_mining.inputs.spark_feed import analysed
 
     [reading] = split_keywords(options, InputOptions)
     with spark_errors(f"the table {name}"):
-        frame = spark.table(name)
-        _ = frame.schema  # Spark Connect looks nothing up until it is asked.
+        frame = analysed(spark.table(name))
     return Source((name,), reading, spark, frame)
 
 

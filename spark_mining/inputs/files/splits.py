@@ -5,7 +5,8 @@ cut ragged rows, replace bytes that are not UTF-8, and read a file with quoted l
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -19,7 +20,8 @@ from pyspark.sql import DataFrame, SparkSession, functions
 from spark_mining.inputs.feed import Facts, Step, empty_output, renaming
 from spark_mining.inputs.files import lines
 from spark_mining.inputs.files.locations import File, literal
-from spark_mining.inputs.files.parsers import Stretch, TextFormat, refuse_unfinished
+from spark_mining.inputs.files.parsers import Delimited, Stretch, TextFormat, refuse_unfinished
+from spark_mining.inputs.files.records import unfinished_row
 from spark_mining.inputs.spark_feed import Batches, mapped, refusal_of, survey, total
 from spark_mining.model.errors import InputError, MiningError
 
@@ -104,13 +106,33 @@ class _SplitReader:
     seams: Seams
 
     def survey(self, batches: Batches) -> Iterator[Finding]:
-        for split, stretch, tables in self._splits(batches):
-            refusal = refusal_of(tables, stretch.facts)
-            yield Finding(split, b"" if refusal else stretch.unfinished, stretch.facts, refusal)
+        for split, stretch, chunks in self._splits(batches):
+            last: deque[bytes] = deque(maxlen=2)
+            remembered = _remembering(chunks, last)
+            refusal = refusal_of(self._tables(remembered, stretch), stretch.facts)
+            if refusal is not None:
+                deque(remembered, maxlen=0)
+                stretch.unfinished = self._likely_unfinished(last)
+            yield Finding(split, stretch.unfinished, stretch.facts, refusal)
+
+    def _likely_unfinished(self, last_chunks: Iterable[bytes]) -> bytes:
+        """A split that wrongly took itself to start outside quotes is soon refused.
+
+        Its last lines still show how it ends, as the first closing quote puts the reader right. Without
+        this guess, each pass would mend only one of a run of such splits.
+        """
+        if not isinstance(self.text.parser, Delimited):
+            return b""
+        try:
+            block = b"".join(lines.blocks(last_chunks, self.text.encoding, ""))
+        except InputError:
+            return b""
+        unfinished = unfinished_row(block, self.text.parser.separator)
+        return unfinished if len(unfinished) <= lines.LONGEST_LINE else b""
 
     def tables(self, batches: Batches) -> Iterator[pa.Table]:
-        for split, stretch, tables in self._splits(batches):
-            yield from tables
+        for split, stretch, chunks in self._splits(batches):
+            yield from self._tables(chunks, stretch)
             if stretch.unfinished and split not in self.seams.handing_on:
                 raise MiningError(
                     f"Spark split {stretch.file.name} differently from one job to the next, or the "
@@ -118,14 +140,22 @@ class _SplitReader:
                     "not follow the number of executors."
                 )
 
-    def _splits(self, batches: Batches) -> Iterator[tuple[Split, Stretch, Iterator[pa.Table]]]:
+    def _splits(self, batches: Batches) -> Iterator[tuple[Split, Stretch, Iterator[bytes]]]:
         numbers = {_path_key(file.path): number for number, file in enumerate(self.files)}
         carried = {split[:2]: text for split, text in self.seams.carried.items()}
         for (path, start, length), runs in groupby(_runs(batches), itemgetter(0)):
             split = Split(numbers[_path_key(unquote(path))], start, length)
             stretch = Stretch(self.files[split.file], Facts(), start == 0, carried.get(split[:2], b""))
-            parsed = self.text.tables(map(itemgetter(1), runs), self.columns, stretch)
-            yield split, stretch, (self.step(table, stretch.facts) for table in parsed)
+            yield split, stretch, map(itemgetter(1), runs)
+
+    def _tables(self, chunks: Iterable[bytes], stretch: Stretch) -> Iterator[pa.Table]:
+        return (self.step(table, stretch.facts) for table in self.text.tables(chunks, self.columns, stretch))
+
+
+def _remembering(chunks: Iterable[bytes], last: deque[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        last.append(chunk)
+        yield chunk
 
 
 def _runs(batches: Batches) -> Iterator[tuple[tuple[str, int, int], bytes]]:

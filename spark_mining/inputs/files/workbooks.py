@@ -2,25 +2,24 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from spark_mining.inputs.columns import listed, loose
 from spark_mining.inputs.files.locations import File
+from spark_mining.inputs.files.parsers import HEADER_SEARCH_ROWS
 from spark_mining.model.errors import InputError
 
 
-def as_csv(file: File, sheet: str | None) -> File:
+def as_csv(file: File, sheet: str | None, columns: Sequence[str]) -> File:
+    """Without `sheet`, the only one that has data, or else the only one that has these columns."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(b"".join(file.chunks())))
         names = [name for name in workbook.sheet_names if sheet is None or loose(name) == loose(sheet)]
-        sheets = {
-            name: each
-            for name in names
-            if (each := workbook.get_sheet_by_name(name, load_merged_cells=True)).height
-        }
+        sheets = {name: _rows(workbook.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     except CalamineError as error:
         raise InputError(
             f"{file.name} cannot be read as a workbook ({error}). Save it again, or name its format with "
@@ -30,13 +29,20 @@ def as_csv(file: File, sheet: str | None) -> File:
         raise InputError(
             f"{file.name} has no `sheet` {sheet!r}. Its sheets are {listed(workbook.sheet_names)}."
         )
+    sheets = {name: rows for name, rows in sheets.items() if rows}
+    sheets = {name: rows for name, rows in sheets.items() if _has_columns(rows, columns)} or sheets
     if len(sheets) > 1:
         raise InputError(f"{file.name} has data on the sheets {listed(list(sheets))}. Name one with `sheet`.")
     text = io.StringIO()
-    for chosen in sheets.values():
-        csv.writer(text).writerows(map(_as_shown, row) for row in _rows(chosen))
+    for rows in sheets.values():
+        csv.writer(text).writerows(map(_as_shown, row) for row in rows)
     # The path must no longer say that the bytes are compressed.
     return replace(file, path="", content=text.getvalue().encode())
+
+
+def _has_columns(rows: list[list[Any]], columns: Sequence[str]) -> bool:
+    wanted = set(map(loose, columns))
+    return any(wanted <= {loose(str(cell)) for cell in row} for row in rows[:HEADER_SEARCH_ROWS])
 
 
 def _rows(sheet: Any) -> list[list[Any]]:

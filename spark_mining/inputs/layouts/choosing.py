@@ -47,8 +47,8 @@ def choose_layout(feed: Feed, options: InputOptions, carried: Collection[str]) -
     rest = [name for name in feed.names if name not in ignored and not _UNNAMED.fullmatch(name)]
     unused = [name for name in rest if name not in carried]
     candidates = rest if options.layout in (None, "baskets") else []
-    if (column := _default_list_column(feed, candidates, unused)) is not None:
-        return _list_column(feed, column, options)
+    if (default := _default_list_column(feed, candidates, unused)) is not None:
+        return _list_column(feed, default, options)
     if options.layout is None and not _all_flags(feed, unused):
         raise InputError(unnamed_layout("The data", feed.names))
     return _wide(feed, unused, options.layout or "onehot")
