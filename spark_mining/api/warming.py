@@ -3,14 +3,16 @@
 from pathlib import Path
 
 import spark_mining as sm
+from spark_mining.kernels.caching import writable_folder
 
 
 def compile_kernels() -> Path | None:
     """Run each feature on a tiny input, and return the folder that caches its kernels, if any can."""
-    from spark_mining.kernels.compiler import CACHE_FOLDER
-
-    baskets = [[1, 2, 3], [1, 2], [2, 3], [1, 2, 3], [1, 4]]
-    sm.frequent(baskets, min_count=1)
+    baskets = sm.generate(60, mean_length=4, items=8, patterns=4, pattern_length=2)
     sm.dofia(baskets, min_count=1)
-    sm.mini(baskets, min_count=1, significance=None, tasks=2, task_budget=1)
-    return CACHE_FOLDER
+    sm.mini(baskets, k=3, min_count=10, significance=None, tasks=2, task_budget=1)
+    sm.recommend(baskets, baskets, min_count=2)
+    rules = sm.rules(baskets, min_count=2, min_confidence=0)
+    rules.transform(baskets)
+    rules.suggest(baskets)
+    return writable_folder()

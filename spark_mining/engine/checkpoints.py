@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -114,8 +115,11 @@ class Checkpoints:
     def load(self, search: Search) -> Standing | None:
         if not self._path(search).exists():
             return None
-        with np.load(self._path(search)) as file:
-            arrays = dict(file)
+        try:
+            with np.load(self._path(search)) as file:
+                arrays = dict(file)
+        except (OSError, ValueError, EOFError, BadZipFile):
+            raise OptionError(f"The checkpoint file {self._path(search)} is damaged. Delete it.") from None
         names = (name.removesuffix(".offsets") for name in arrays if name.endswith(".offsets"))
         lists = {name: Ragged(arrays[f"{name}.offsets"], arrays[f"{name}.values"]) for name in names}
         scores = {

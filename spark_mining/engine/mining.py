@@ -39,7 +39,7 @@ def require_baskets(baskets: int, execution: Execution) -> None:
 
 
 def mine(runner: Runner, query: Query, execution: Execution, deadline: float | None = None) -> Mined:
-    """Mine the runner's baskets as one data set. Groups of one job pass the `deadline` that they share."""
+    """Mine the runner's baskets as one data set. Groups of one job pass the `deadline` they share."""
     deadline = deadline or deadline_of(execution)
     report = Report(miner=query.goal.name, runner=runner.name)
     with _phase("count", report, execution):

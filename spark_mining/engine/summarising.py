@@ -120,7 +120,7 @@ def _pick_from(
 
 
 def _is_any_eligible_from(first_left_out: Patterns, search: Search, rounds: Rounds) -> bool:
-    """Whether `max_candidates` cut a significant candidate. If so, one is among as many best significant ones."""
+    """Whether `max_candidates` cut a significant candidate, which would be among the best of those."""
     standing = rounds.explore(search, PROBE, PROBE_WORK)
     eligible = standing.found[0]
     if standing.pending or not len(eligible):

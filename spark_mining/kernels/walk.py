@@ -97,7 +97,9 @@ def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
         parent.stop = parent.next + 1  # Everything under the later siblings is a subset of this one.
 
     sort_tail(state, child)
-    child.next, child.stop, child.stamp = 0, child.end - child.tail, -1
+    # The last children have the shortest tails, which may leave them short of `min_size`.
+    too_small = max(0, settings.min_size - child.size - 1)
+    child.next, child.stop, child.stamp = 0, max(0, child.end - child.tail - too_small), -1
     child.unfolded_since = state.progress[0].work
     return OPENED
 
