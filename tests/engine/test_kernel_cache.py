@@ -96,3 +96,17 @@ def test_mining_works_with_nowhere_to_cache(package, tmp_path):
     block(package / "kernels" / "__pycache__", tmp_path / "home", private)
     code = "import spark_mining as sm; print(sm.closed([[1, 2]] * 2).to_arrow()['items'].to_pylist())"
     assert run(code, package.parent, tmp_path) == "[[1, 2]]"
+
+
+def test_a_damaged_cache_is_rebuilt(package, tmp_path):
+    assert run(ASK, package.parent, tmp_path) == "1 0"
+    for file in (package / "kernels" / "__pycache__").glob("kernels-*/*"):
+        file.write_bytes(file.read_bytes()[:40])
+    assert run(ASK, package.parent, tmp_path) == "1 0"
+    assert run(ASK, package.parent, tmp_path) == "1 1"
+
+
+def test_the_cache_moves_with_the_package(package, tmp_path):
+    assert run(ASK, package.parent, tmp_path) == "1 0"
+    moved = shutil.copytree(package.parent, tmp_path / "elsewhere", copy_function=shutil.copyfile)
+    assert run(ASK, moved, tmp_path) == "1 1"
