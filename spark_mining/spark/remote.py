@@ -3,6 +3,7 @@
 import pickle
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import pyarrow as pa
 from pyspark import cloudpickle
@@ -32,8 +33,16 @@ def map_as(frame: DataFrame, function: Callable[[Batches], Batches], schema: Str
 
     `function` must not hold a kernel itself, which would lose its cache. Functions that call one are fine.
     """
+    names = frame.columns
+    if any("." in name or "`" in name for name in names):  # `mapInArrow` would parse such a name.
+        frame = frame.toDF(*(f"column_{index}" for index in range(len(names))))
+        function = partial(_with_names, function, names)
     with without_pandas_warning():
         return frame.mapInArrow(_checked(cloudpickle.dumps(function)), schema)
+
+
+def _with_names(function: Callable[[Batches], Batches], names: list[str], batches: Batches) -> Batches:
+    return function(batch.rename_columns(names) for batch in batches)
 
 
 def _checked(pickled: bytes) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
@@ -53,7 +62,7 @@ def _checked(pickled: bytes) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
         yield from pickle.loads(pickled)(batches)
         # Spark collects garbage after every task, which takes 50 ms over the objects of Numba and pandas.
         if not getattr(spark_mining, "_frozen", False):
-            spark_mining._frozen = True  # type: ignore[attr-defined]
+            spark_mining._frozen = True
             gc.collect()
             gc.freeze()
 
