@@ -33,9 +33,10 @@ class Command:
 
 _SECRETS = re.compile(r"(?<=://)[^/@:]+:[^/@]+@|;token=[^;]*")
 _SOURCE = options.SOURCE.without("queries")
-_RUNNING = (options.READING, options.OUTPUT, options.SPARK, options.EXECUTION)
-_MINING = (options.CONSTRAINTS, _SOURCE, *_RUNNING)
-_BEST_PATTERN = options.DOFIA.without("k")
+_COMMON = (options.READING, options.OUTPUT, options.SPARK)
+_MINING = (options.CONSTRAINTS, _SOURCE, *_COMMON, options.EXECUTION)
+_BEST_PATTERN = (options.DOFIA.without("k"), options.CONSTRAINTS)
+_RECOMMENDING = (*_COMMON, options.EXECUTION.only("threads", "time_limit", "allow_empty"))
 _ONE_PERCENT = "The default --min-support is 0.01."
 
 COMMANDS = {
@@ -57,11 +58,11 @@ COMMANDS = {
     ),
     "recommend": Command(
         "The best pattern of INPUT within each of --queries.",
-        (options.METHOD, _BEST_PATTERN, options.CONSTRAINTS, options.SOURCE, *_RUNNING),
+        (options.METHOD, *_BEST_PATTERN, options.SOURCE, *_RECOMMENDING),
     ),
     "evaluate": Command(
         "Leave-one-out precision, recall and F1 of recommend.",
-        (options.METHOD, options.EVALUATION, _BEST_PATTERN, *_MINING),
+        (options.METHOD, options.EVALUATION, *_BEST_PATTERN, _SOURCE, *_RECOMMENDING),
     ),
     "describe": Command(
         "What was understood of INPUT, and what thresholds keep.",

@@ -154,7 +154,7 @@ READING = _section(
     ("item_separator", "TEXT", "What stands between the items in one cell."),
     ("ignore_case", "", "Join items that differ only in letter case."),
     ("stop_words", "LANGUAGE|FILE|none", "Words to leave out of text. English by default."),
-    ("input_format", "FORMAT", "csv, text, jsonl, parquet, xlsx, or any that Spark reads."),
+    ("input_format", "FORMAT", "csv, tsv, text, jsonl, parquet, orc, xlsx, or any that Spark reads."),
     ("separator", "CHARACTER", "The file's separator, or tab, space, comma, semicolon or pipe."),
     ("encoding", "NAME", "The file's encoding, if it is not UTF-8."),
     ("header", "", "Whether the first row names the columns."),

@@ -1,11 +1,9 @@
 """Outputs at a URI, which Spark's executors write as a folder of parts."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_mining.model.dataset import is_spark
@@ -16,6 +14,7 @@ from spark_mining.outputs.staging import staged
 from spark_mining.outputs.text import chunks
 from spark_mining.outputs.writer import Writer
 from spark_mining.spark.frames import arrow_schema, from_arrow
+from spark_mining.spark.paths import if_there, literal
 from spark_mining.spark.remote import map_batches
 from spark_mining.spark.session import is_connect
 
@@ -64,13 +63,7 @@ class SparkFiles(Writer):
             reader = reader.options(header=True, multiLine=True, escape='"')
         elif source == "json":  # Or else Spark reads every row to infer a schema.
             reader = reader.schema(", ".join(f"{column} string" for column in guards.ITEM_COLUMNS))
-        try:
-            frame = reader.load(re.sub(r"[\\\[\]{}*?]", r"\\\g<0>", path))
-            return frame if frame.columns else None  # Connect looks only when it is asked something.
-        except AnalysisException as error:
-            if "PATH_NOT_FOUND" in str(error) or "UNABLE_TO_INFER_SCHEMA" in str(error):
-                return None
-            raise
+        return if_there(lambda: reader.load(literal(path)))
 
     def _store(self, rows: Any) -> None:
         if self.store is None:

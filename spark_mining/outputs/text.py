@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from spark_mining.model.errors import OptionError
+
 # A spreadsheet takes these for the start of a formula. The apostrophe that disarms them is itself
 # escaped, so that taking one off every cell that has it gives the text back.
 _FORMULA = r"^('|\s*[=+\-@]|[\t\r])"
@@ -18,7 +20,11 @@ def chunks(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file_format: st
         yield _csv([_for_spreadsheet(pa.array([name])) for name in schema.names])
     for batch in batches:
         if batch.num_rows:
-            yield _ENCODERS[file_format](batch)
+            try:
+                yield _ENCODERS[file_format](batch)
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                message = f"A column cannot be written as {file_format} ({error}). Give `output` a .parquet."
+                raise OptionError(message) from None
 
 
 def is_text(kind: pa.DataType) -> bool:

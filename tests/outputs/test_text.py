@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spark_mining import OptionError
 from spark_mining.outputs.text import chunks
 
 AWKWARD = st.text(alphabet="=+-@'\",;[]\\ \t\r\n\x1b1aé😀", max_size=5)
@@ -40,6 +41,12 @@ def test_headers_and_coded_groups_stay_text_but_numbers_stay_numbers():
 
 def test_a_null_group_differs_from_an_empty_one():
     assert written(pa.table({"store": [None, ""], "count": [1, 2]}), "csv").splitlines()[1:] == [",1", '"",2']
+
+
+@pytest.mark.parametrize("file_format", ["csv", "jsonl"])
+def test_bytes_that_are_not_text_are_refused(file_format):
+    with pytest.raises(OptionError, match="parquet"):
+        written(pa.table({"items": [[b"\xff"]]}), file_format)
 
 
 def test_json_keeps_types_and_is_strict():
