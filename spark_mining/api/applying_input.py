@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -54,14 +55,15 @@ def read_target(data: Any, mined: Mined, item_type: pa.DataType, given: dict[str
     if from_text and options.item_type == "auto" and pa.types.is_string(item_type):
         options = replace(options, item_type="text")  # Or a file that has only digits would match nothing.
 
+    read = partial(as_dataset, options=options, with_notes=False)
     if not options.basket and is_spark(data):
         from spark_mining.spark.applying import with_copies
 
         frame, copies = with_copies(data)
-        return Target(as_dataset(frame, options, copies), list(zip(copies, data.columns, strict=True)))
+        return Target(read(frame, keep=copies), list(zip(copies, data.columns, strict=True)))
     if not options.basket and (frame := _own_rows(data, options)) is not None:
-        return Target(as_dataset(data, options), frame=frame)
-    dataset = as_dataset(data, options, keep=[*_keys(columns, options), *keep])
+        return Target(read(data), frame=frame)
+    dataset = read(data, keep=[*_keys(columns, options), *keep])
     names = dataset.rows.columns if is_spark(dataset.rows) else dataset.rows.column_names
     return Target(dataset, [(name, name) for name in names])
 

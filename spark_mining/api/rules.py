@@ -3,14 +3,15 @@
 import dataclasses
 import time
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any
 
 from spark_mining.api.miners import mine
 from spark_mining.api.result import Result
 from spark_mining.engine.rules import Derivation, derive_rules
-from spark_mining.inputs import all_options, as_dataset
+from spark_mining.inputs import all_options, as_dataset, respelled
 from spark_mining.inputs.options import InputOptions
-from spark_mining.model.dataset import Dataset, is_spark
+from spark_mining.model.dataset import Dataset, Rows, is_spark
 from spark_mining.model.execution import Execution
 from spark_mining.model.keywords import split_keywords
 from spark_mining.model.query import Constraints, Itemsets
@@ -48,30 +49,51 @@ def rules(
         max_consequent_size=max_consequent_size,
     )
     reading, asked, execution, _ = split_keywords(options, InputOptions, Constraints, Execution, Rules)
-    needed = goal.itemsets_needed(asked)
-    options |= dataclasses.asdict(all_options(data, reading)) | dataclasses.asdict(needed)
+    reading = all_options(data, reading)
+    derivation = Derivation(
+        _respelled(goal, reading), respelled(asked, data, reading), execution.max_patterns
+    )
+    needed = derivation.goal.itemsets_needed(derivation.asked)
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
-    read_seconds = time.perf_counter() - started
-    with mine(dataset, Itemsets("frequent"), options) as itemsets:
-        mined_at = time.perf_counter()
-        result = _derive(itemsets.mined, dataset, Derivation(goal, asked, execution.max_patterns))
+    read_at = time.perf_counter()
+    options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
+    itemsets = mine(dataset, Itemsets("frequent"), options)
+    mined_at = time.perf_counter()
+    result = _derive(itemsets, dataset, derivation)
     ended = time.perf_counter()
-    result.report.timings |= {"read": read_seconds, "rules": ended - mined_at, "total": ended - started}
+    timings = result.report.timings
+    del timings["total"]
+    timings |= {"read": read_at - started, "rules": ended - mined_at, "total": ended - started}
     return result
 
 
-def _derive(itemsets: Mined, dataset: Dataset, derivation: Derivation) -> Result:
-    release = None
-    if is_spark(dataset.rows):
-        from spark_mining.spark.rules import derive_rules_on_spark
+def _respelled(goal: Rules, reading: InputOptions) -> Rules:
+    """With its items spelled as reading spells the data's."""
+    left, right = (
+        respelled(Constraints(must_contain=items), None, reading).must_contain
+        for items in (goal.antecedent_contains, goal.consequent_contains)
+    )
+    return dataclasses.replace(goal, antecedent_contains=left, consequent_contains=right)
 
-        rows, found, release = derive_rules_on_spark(itemsets, dataset.rows, derivation)
-    else:
-        rows = derive_rules(itemsets, dataset.rows, derivation)
-        found = len(rows)
-    report = _report(itemsets.report, derivation, found)
-    return Result(dataclasses.replace(itemsets, rows=rows, report=report), release)
+
+def _derive(itemsets: Result, dataset: Dataset, derivation: Derivation) -> Result:
+    def with_rows(rows: Rows, found: int) -> Mined:
+        return dataclasses.replace(
+            itemsets.mined, rows=rows, report=_report(itemsets.report, derivation, found)
+        )
+
+    if not is_spark(dataset.rows):
+        table = derive_rules(itemsets.mined, dataset.rows, derivation)
+        return Result(with_rows(table, len(table)))
+    from spark_mining.spark.rules import derive_rules_on_spark
+
+    with ExitStack() as owned:
+        # Spark makes lost rules again from the itemsets, so the result owns those too.
+        owned.enter_context(itemsets)
+        rows, found, release = derive_rules_on_spark(itemsets.mined, dataset.rows, derivation)
+        owned.callback(release)
+        return Result(with_rows(rows, found), owned.pop_all().close)
 
 
 def _report(mined: Report, derivation: Derivation, found: int) -> Report:

@@ -10,7 +10,7 @@ from spark_mining.engine.cleaning import clean
 from spark_mining.engine.matching import Catalog, Matcher
 from spark_mining.engine.prefix_tree import build_forest, places_of
 from spark_mining.engine.rule_cuts import Cuts, cuts_of
-from spark_mining.engine.rule_measures import MEASURES, measure
+from spark_mining.engine.rule_measures import MEASURES, Counts, measures, passing
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import LimitError
 from spark_mining.model.query import Constraints
@@ -48,73 +48,78 @@ class Derivation:
             )
 
 
-class _Counts:
-    """Itemsets with their counts. An itemset's place is its position when all are sorted."""
+class _Known:
+    """Itemsets with their counts. An itemset's place is its position when all are sorted.
 
-    def __init__(self, catalog: Catalog, counts: np.ndarray) -> None:
-        self.catalog, self.counts = catalog, counts
-        self.forest = build_forest(catalog.groups, catalog.lists[ITEMS], catalog.codebook.group_count)
-        self.by_place = counts[self.forest.order]
+    Until it is output, a rule is only a column of three int32: its itemset's row and its sides' places.
+    """
 
-    def places(self, cuts: Cuts) -> np.ndarray:
-        """A row for the antecedents and one for the consequents, with -1 for a side that is unknown."""
+    def __init__(self, catalog: Catalog, counts: np.ndarray, totals: np.ndarray) -> None:
+        self.catalog, self.counts, self.totals = catalog, counts, totals
+        self._forest = build_forest(catalog.groups, catalog.lists[ITEMS], catalog.codebook.group_count)
+        self._by_place = counts[self._forest.order]
+
+    def located(self, cuts: Cuts) -> np.ndarray:
+        """The candidates as rules, with -1 for a side that is not known."""
         groups = self.catalog.groups[cuts.rows]
-        return np.stack([places_of(self.forest, groups, side) for side in cuts[1:]])
+        return np.stack(
+            [cuts.rows, *(places_of(self._forest, groups, side) for side in cuts[1:])], dtype=np.int32
+        )
 
-    def labelled(self, places: np.ndarray) -> pa.ChunkedArray:
-        book, itemsets = self.catalog.codebook, self.catalog.lists[ITEMS]
-        chunks = np.array_split(self.forest.order[places], len(places) // ROWS_PER_CHUNK + 1)
-        return pa.chunked_array([book.labelled(itemsets.take(rows)) for rows in chunks])
+    def counts_of(self, rules: np.ndarray) -> Counts:
+        rows, left, right = rules
+        baskets = self.totals[self.catalog.groups[rows]]
+        return Counts(self.counts[rows], self._by_place[left], self._by_place[right], baskets)
+
+    def in_order(self, rules: np.ndarray) -> np.ndarray:
+        rows, left, right = rules
+        both = self.counts[rows]
+        sides = left.astype(np.int64) << 32 | right
+        return rules[:, np.lexsort([sides, -both, -both / self._by_place[left], self.catalog.groups[rows]])]
+
+    def labelled(self, places: np.ndarray) -> pa.Array:
+        return self.catalog.codebook.labelled(self.catalog.lists[ITEMS].take(self._forest.order[places]))
 
 
 def derive_rules(itemsets: Mined, baskets: pa.Table, derivation: Derivation) -> pa.Table:
     """The rules by group, falling confidence and count, and then antecedent and consequent ascending."""
     table = itemsets.rows
     catalog = Catalog.of(table, itemsets.group_by)
-    known = _Counts(catalog, table["count"].to_numpy())
+    known = _Known(catalog, table["count"].to_numpy(), _group_totals(itemsets, catalog))
     if derivation.lacks_subsets(itemsets):
         known = _with_missing_sides(known, baskets, derivation, itemsets.report.complete)
-    totals = _group_totals(itemsets, catalog)
-    rows, places, measures = _passing_rules(catalog, known, totals, derivation)
+    rules = known.in_order(_passing_rules(catalog, known, derivation))
 
-    strength = [-measures[name].to_numpy() for name in ("count", "confidence")]
-    order = np.lexsort([places[0].astype(np.int64) << 32 | places[1], *strength, catalog.groups[rows]])
-    columns = {name: table[name].take(rows[order]) for name in itemsets.group_by}
-    columns |= {name: known.labelled(side[order]) for name, side in zip(SIDES, places, strict=True)}
-    return pa.table(columns | {name: measures[name].take(order) for name in MEASURES.names})
+    def output(some: np.ndarray) -> pa.Table:
+        keys = [table[name].take(some[0]) for name in itemsets.group_by]
+        columns = [*keys, *map(known.labelled, some[1:]), *measures(known.counts_of(some))]
+        return pa.table(columns, [*itemsets.group_by, *SIDES, *MEASURES.names])
+
+    return pa.concat_tables(map(output, np.array_split(rules, rules.shape[1] // ROWS_PER_CHUNK + 1, axis=1)))
 
 
-def _passing_rules(
-    catalog: Catalog, known: _Counts, totals: np.ndarray, derivation: Derivation
-) -> tuple[np.ndarray, np.ndarray, pa.Table]:
-    """Each rule's itemset, the places of its sides, and its measures."""
-    all_rows, all_places = [np.empty(0, np.int64)], [np.empty((2, 0), np.int32)]
-    all_measures, found = [MEASURES.empty_table()], 0
+def _passing_rules(catalog: Catalog, known: _Known, derivation: Derivation) -> np.ndarray:
+    parts, found = [np.empty((3, 0), np.int32)], 0
     for cuts in cuts_of(catalog, derivation.goal, derivation.asked.min_size):
-        places = known.places(cuts)
-        counted = (places >= 0).all(axis=0)
-        rows, places = cuts.rows[counted], places[:, counted]
-        counts = np.vstack([known.counts[rows], known.by_place[places], totals[catalog.groups[rows]]])
-        kept, measures = measure(counts, derivation.goal)
-        found += len(kept)
+        rules = known.located(cuts)
+        rules = rules[:, (rules >= 0).all(axis=0)]
+        parts.append(rules[:, passing(known.counts_of(rules), derivation.goal)])
+        found += parts[-1].shape[1]
         derivation.check_size(found)
-        all_rows.append(rows[kept])
-        all_places.append(places[:, kept])
-        all_measures.append(measures)
-    return np.concatenate(all_rows), np.hstack(all_places), pa.concat_tables(all_measures).combine_chunks()
+    return np.hstack(parts)
 
 
-def _with_missing_sides(known: _Counts, baskets: pa.Table, derivation: Derivation, complete: bool) -> _Counts:
+def _with_missing_sides(known: _Known, baskets: pa.Table, derivation: Derivation, complete: bool) -> _Known:
     """Count, in the baskets, the sides that were not mined. Once time is up, only single items are."""
     catalog = known.catalog
     parts = [catalog.take(np.empty(0, np.int64))]
     for cuts in cuts_of(catalog, derivation.goal, derivation.asked.min_size):
-        for side, places in zip(cuts[1:], known.places(cuts), strict=True):
+        for side, places in zip(cuts[1:], known.located(cuts)[1:], strict=True):
             sides = replace(catalog, groups=catalog.groups[cuts.rows], lists={ITEMS: side})
             parts.append(_distinct(sides.take(np.flatnonzero((places < 0) & (complete | (side.sizes == 1))))))
     missing = _distinct(_joined(parts))
     counts = derivation.count_in(baskets, Matcher(missing, with_patterns=False))
-    return _Counts(_joined([catalog, missing]), np.concatenate([known.counts, counts]))
+    return _Known(_joined([catalog, missing]), np.concatenate([known.counts, counts]), known.totals)
 
 
 def _joined(parts: Sequence[Catalog]) -> Catalog:

@@ -1,11 +1,9 @@
 """The folder of `saved`, written and read by Spark's executors on any file system that they reach."""
 
 import dataclasses
-import re
 from collections.abc import Callable
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -17,7 +15,8 @@ from spark_mining.outputs.hadoop import HadoopStore
 from spark_mining.outputs.saved import MANIFEST, ML_METADATA, PATTERNS, ROW, Contents, Manifest
 from spark_mining.spark.frames import arrow_schema, to_arrow
 from spark_mining.spark.jobs import cancellable, described
-from spark_mining.spark.persisting import persisted
+from spark_mining.spark.paths import if_there, literal
+from spark_mining.spark.persisting import computed
 from spark_mining.spark.session import is_connect
 
 _ANY_PARQUET = f"data-{'[0-9a-f]' * 12}/*/*.parquet"
@@ -68,7 +67,7 @@ def _write(
         folder = f"{path}/{manifest.folder}/{name}"
         as_frame(spark, rows).withColumn(ROW, sql.monotonically_increasing_id()).write.parquet(folder)
         if name == PATTERNS:  # Executors that share no disk would each write their part without a word.
-            manifest.check_rows(spark.read.parquet(_literal(folder)).count(), path)
+            manifest.check_rows(spark.read.parquet(literal(folder)).count(), path)
     _write_text(spark, manifest.text(), f"{path}/{MANIFEST}", "append")
     if ml_metadata is not None:
         _write_text(spark, ml_metadata, f"{path}/{ML_METADATA}", "overwrite")
@@ -87,12 +86,12 @@ def read_on_spark(spark: SparkSession, path: str) -> tuple[Contents, Callable[[]
         if PATTERNS not in frames:
             return Contents(manifest.facts, small), None
         patterns = frames[PATTERNS].orderBy(ROW).drop(ROW)
-        _, release = persisted(patterns, lambda found: manifest.check_rows(found, path))
+        _, release = computed(patterns, lambda found: manifest.check_rows(found, path))
     return Contents(manifest.facts, {PATTERNS: patterns} | small), release
 
 
 def _table(spark: SparkSession, path: str, manifest: Manifest, name: str) -> DataFrame:
-    frame = _if_there(lambda: spark.read.parquet(_literal(f"{path}/{manifest.folder}/{name}")))
+    frame = if_there(lambda: spark.read.parquet(literal(f"{path}/{manifest.folder}/{name}")))
     if frame is None:
         raise InputError(f"The saved result at {path} has lost its table {name}. Save it again.")
     return frame
@@ -103,27 +102,12 @@ def _gathered(frame: DataFrame, schema: pa.Schema) -> pa.Table:
 
 
 def _manifest(spark: SparkSession, path: str) -> Manifest:
-    frame = _if_there(lambda: spark.read.text(_literal(f"{path}/{MANIFEST}"), wholetext=True))
+    frame = if_there(lambda: spark.read.text(literal(f"{path}/{MANIFEST}"), wholetext=True))
     return Manifest.latest([] if frame is None else [row[0] for row in frame.collect()], path)
 
 
 def _files(spark: SparkSession, path: str, glob: str = "") -> list[str]:
     """The files at or under a path. Connect cannot list a folder in any other way."""
     reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
-    frame = _if_there(lambda: reader.load(f"{_literal(path)}/{glob}"))
+    frame = if_there(lambda: reader.load(f"{literal(path)}/{glob}"))
     return [] if frame is None else frame.inputFiles()
-
-
-def _if_there(read: Callable[[], DataFrame]) -> DataFrame | None:
-    try:
-        frame = read()
-        return frame if frame.columns else None  # Connect looks only when it is asked something.
-    except AnalysisException as error:
-        if "PATH_NOT_FOUND" in str(error) or "UNABLE_TO_INFER_SCHEMA" in str(error):
-            return None
-        raise
-
-
-def _literal(path: str) -> str:
-    """Spark takes a path that it reads as a glob."""
-    return re.sub(r"[\\\[\]{}*?]", r"\\\g<0>", path)

@@ -4,21 +4,16 @@ from collections.abc import Callable
 
 from pyspark.sql import DataFrame
 
-from spark_mining.spark.session import is_running
+from spark_mining.spark.holdings import Holdings
 
 
-def persisted(frame: DataFrame, check: Callable[[int], None]) -> tuple[int, Callable[[], None]]:
+def computed(frame: DataFrame, check: Callable[[int], None]) -> tuple[int, Callable[[], None]]:
     """Compute and keep the rows, and give their number and their release. If `check` raises, none stay."""
-
-    def release() -> None:
-        if is_running(frame.sparkSession):
-            frame.unpersist()
-
-    frame.persist()
+    holdings = Holdings(frame.sparkSession)
     try:
-        found = frame.count()
+        found = holdings.persist(frame, is_result=True).count()
         check(found)
     except BaseException:
-        release()
+        holdings.release()
         raise
-    return found, release
+    return found, holdings.release

@@ -10,13 +10,14 @@ from pyspark.sql import functions as sql
 
 from spark_mining.engine.matching import Catalog, Matcher
 from spark_mining.engine.rule_cuts import cuts_of
-from spark_mining.engine.rule_measures import MEASURES, measure
+from spark_mining.engine.rule_measures import MEASURES, Counts, measures, passing
 from spark_mining.engine.rules import Derivation
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.report import Mined
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT, SIDES, Rules
 from spark_mining.spark.frames import arrow_schema, from_arrow, quoted, to_arrow
-from spark_mining.spark.persisting import persisted
+from spark_mining.spark.jobs import cancellable, described
+from spark_mining.spark.persisting import computed
 from spark_mining.spark.remote import Batches, map_batches
 from spark_mining.spark.shipping import Shipment, ship
 
@@ -27,6 +28,13 @@ def derive_rules_on_spark(
     itemsets: Mined, baskets: DataFrame, derivation: Derivation
 ) -> tuple[DataFrame, int, Callable[[], None]]:
     """The persisted rules in the order of `engine.rules.derive_rules`, their number, and their release."""
+    session = baskets.sparkSession
+    with cancellable(session), described(session, "rules: count both sides"):
+        rules = _ordered_rules(itemsets, baskets, derivation)
+        return rules, *computed(rules, derivation.check_size)
+
+
+def _ordered_rules(itemsets: Mined, baskets: DataFrame, derivation: Derivation) -> DataFrame:
     keys = [f"group{position}" for position in range(len(itemsets.group_by))]
 
     def keyed(frame: DataFrame, *others: str) -> DataFrame:
@@ -51,8 +59,7 @@ def derive_rules_on_spark(
     schema = pa.schema([*list(arrow_schema(counted))[: -len(_COUNTS)], *MEASURES])
     rules = map_batches(counted, partial(_measured, goal=derivation.goal), schema)
     rules = rules.orderBy("place", sql.desc("confidence"), sql.desc("count"), *SIDES).drop("place")
-    rules = rules.toDF(*itemsets.group_by, *SIDES, *MEASURES.names)
-    return rules, *persisted(rules, derivation.check_size)
+    return rules.toDF(*itemsets.group_by, *SIDES, *MEASURES.names)
 
 
 def cut_itemsets(itemsets: DataFrame, goal: Rules, min_size: int = 2) -> DataFrame:
@@ -125,7 +132,8 @@ def _count(batches: Batches, shipment: Shipment[Matcher], derivation: Derivation
 
 def _measured(batches: Batches, goal: Rules) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        kept, measures = measure(np.stack([batch[name].to_numpy() for name in _COUNTS]), goal)
+        counts = Counts(*(batch[name].to_numpy().astype(np.int64) for name in _COUNTS))
+        kept = passing(counts, goal)
         rules = batch.drop_columns(_COUNTS).take(kept)
         names = [*rules.schema.names, *MEASURES.names]
-        yield from pa.table([*rules.columns, *measures.columns], names).to_batches()
+        yield pa.record_batch([*rules.columns, *measures(counts.take(kept))], names)

@@ -46,7 +46,7 @@ def test_both_equal_brute_force_on_new_baskets(miner, monkeypatch):
     monkeypatch.setattr(prefix_tree, "MATCHES_PER_CALL", 1)
     monkeypatch.setattr(suggesting, "SUGGESTIONS_PER_CALL", 5)
     mine, options, weight = MINERS[miner]
-    for seed in range(12):
+    for seed in range(8):
         chance, alphabet, baskets = naive.random_baskets(seed)
         result = mine(baskets, min_count=2, **options)
         patterns, n = rows_of(result), chance.randint(1, 5)

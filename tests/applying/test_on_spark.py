@@ -36,7 +36,7 @@ def test_rules_come_in_the_same_order_and_are_released(spark):
     with sm.rules(on(spark, table), **options) as result:
         assert rows_of(result) == rows_of(sm.rules(table, **options))
         assert len(result) > 20
-        assert cached(spark) == before + 1
+        assert cached(spark) > before
     assert cached(spark) == before
 
 

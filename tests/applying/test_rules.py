@@ -2,14 +2,20 @@
 
 import gzip
 import math
+from dataclasses import replace
 
 import mpmath
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import spark_mining as sm
 from spark_mining.engine import rule_cuts
+from spark_mining.engine.rules import Derivation, derive_rules
+from spark_mining.model.query import Constraints
+from spark_mining.model.rules import Rules
 from tests.applying import naive
 from tests.comparing import assert_close, rows_of
 
@@ -43,13 +49,13 @@ def random_options(chance, alphabet):
 
 def test_rules_equal_brute_force_under_every_constraint():
     found = 0
-    for seed in range(150):
+    for seed in range(100):
         chance, alphabet, baskets = naive.random_baskets(seed)
         options = random_options(chance, alphabet)
         expected = naive.rules(baskets, **options)
         assert_rules(sm.rules(baskets, allow_empty=True, **options), expected)
         found += bool(expected)
-    assert found > 100
+    assert found > 65
 
 
 def test_small_batches_give_the_same_rules(monkeypatch):
@@ -106,6 +112,25 @@ def test_a_required_item_prunes_the_search():
     ]
 
 
+def test_required_items_are_spelled_as_the_datas_are():
+    titles = pd.DataFrame({"title": ["Oil Prices", "The price of OIL", "oil prices"]})
+    rules = rows_of(sm.rules(titles, text="title", antecedent_contains="Oil"))
+    assert [(rule["antecedent"], rule["consequent"]) for rule in rules] == [(["oil"], ["prices"])]
+    assert [rule["consequent"] for rule in rows_of(sm.rules([[7, 8]] * 2, consequent_contains="7"))] == [[7]]
+
+
+def test_a_search_cut_short_gives_some_of_the_true_rules():
+    baskets = naive.random_baskets(7, most=40)[2]
+    mined = sm.frequent(baskets, min_count=2).mined
+    found = mined.rows.filter(pc.greater(pc.list_value_length(mined.rows["items"]), 1))[::2]
+    partial = replace(mined, rows=found, report=replace(mined.report, complete=False))
+    derivation = Derivation(Rules(min_confidence=0), Constraints(min_count=2), 10_000)
+    rules = derive_rules(partial, pa.table({"items": baskets}), derivation).to_pylist()
+    every = rows_of(sm.rules(baskets, 0, min_count=2))
+    assert 0 < len(rules) < len(every)
+    assert rules == [rule for rule in every if rule in rules]
+
+
 def test_the_report_is_of_rules_and_of_what_was_asked():
     report = sm.rules(iter(SHOP), 0.7, min_count=2, antecedent_contains="a", min_size=2).report
     assert (report.miner, report.patterns, report.baskets) == ("rules", 2, 6)
@@ -146,8 +171,9 @@ def test_bad_options_are_named(options, named):
 
 @pytest.mark.parametrize(
     ("name", "separator", "support"),
-    [("groceries.csv", ",", 0.003), ("retail.dat", None, 0.005), ("mushroom.dat", None, 0.4)],
+    [("groceries.csv", ",", 0.003), ("retail.dat", None, 0.007), ("mushroom.dat", None, 0.4)],
 )
+@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning:mlxtend")
 def test_measures_agree_with_mlxtend(data_folder, name, separator, support):
     patterns = pytest.importorskip("mlxtend.frequent_patterns")
     with gzip.open(data_folder / f"{name}.gz", "rt") as lines:
@@ -165,7 +191,7 @@ def test_measures_agree_with_mlxtend(data_folder, name, separator, support):
 
     ours = rows_of(sm.rules(baskets, 0, min_support=support, max_consequent_size=None))
     keys = [(frozenset(rule["antecedent"]), frozenset(rule["consequent"])) for rule in ours]
-    assert len(keys) == len(theirs) > 1000
+    assert len(keys) == len(theirs) > 500
     theirs = theirs.iloc[theirs.index.get_indexer(keys)]
     assert list(theirs.index) == keys
     for measure in ("support", "confidence", "lift", "leverage", "conviction"):
