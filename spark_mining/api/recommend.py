@@ -3,20 +3,19 @@
 import dataclasses
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from spark_mining.api.applying_input import Target, read_target
+from spark_mining.api.applying_input import read_target
+from spark_mining.api.recommend_input import checked_available, checked_weights, own_columns, with_offers
 from spark_mining.api.result import Result
 from spark_mining.engine.mining import deadline_of
 from spark_mining.engine.recommending import evaluating
 from spark_mining.engine.recommending.history import METHODS, Effort
 from spark_mining.engine.recommending.recommender import NODES, Group, Recommender, index_groups, report_on
 from spark_mining.engine.threads import available_cores
-from spark_mining.inputs.columns import loose
-from spark_mining.inputs.memory import memory_feed
 from spark_mining.inputs.options import InputOptions
 from spark_mining.inputs.reading import all_options, as_dataset
 from spark_mining.model import checks
@@ -26,8 +25,6 @@ from spark_mining.model.execution import Execution
 from spark_mining.model.keywords import split_keywords
 from spark_mining.model.query import Constraints, Dofia, Query
 from spark_mining.model.report import Mined
-
-QUERY = "query"
 
 
 class Evaluation(Result):
@@ -51,7 +48,7 @@ def recommend(history: Any, queries: Any, method: str = "dofia", **options: Any)
     asking = target.dataset.rows
     session = asking.sparkSession if is_spark(asking) else job.session
     recommender = Recommender(keys, histories, job.goal, 1 if session else job.threads, job.deadline)
-    own, shown = _own_columns(target, job.reading, recommender.schema.names[:-1])
+    own, shown = own_columns(target, job.reading, recommender.schema.names[:-1])
     release = None
     if session is None:
         answers = pa.Table.from_batches((batch for _, batch in recommender.apply(asking)), recommender.schema)
@@ -85,7 +82,7 @@ def evaluate(
     `available` names the column of what was on offer to each basket, which by default is every item of its
     group. `weights` maps items to their weights in precision and recall, and any other item weighs 1.
     """
-    item_weights = _checked_weights(weights)
+    item_weights = checked_weights(weights)
     job = _Job("evaluate", history, method, options, available)
     job.options |= {
         "available": available,
@@ -94,7 +91,7 @@ def evaluate(
     for name in set(job.reading.group_by) & set(evaluating.COLUMNS):
         raise OptionError(f"An evaluation has a column {name!r} of its own. Rename the `group_by` column.")
     table = job.gather(ITEMS, *([available] if available else []))
-    keys, groups = job.index(_with_offers(table, available, job.reading) if available else table, held_out=1)
+    keys, groups = job.index(with_offers(table, available, job.reading) if available else table, held_out=1)
     trials = evaluating.prepare(keys, groups, available, item_weights)
     if job.session is None:
         effort = Effort(job.threads, job.deadline)
@@ -132,7 +129,7 @@ class _Job:
         self.options |= {"time_limit": self.execution.time_limit}
         del self.options["k"]
         self.dataset = as_dataset(
-            history, reading, [] if keep is None else [_checked_available(keep, self.reading)]
+            history, reading, [] if keep is None else [checked_available(keep, self.reading)]
         )
         self.session = self.dataset.rows.sparkSession if is_spark(self.dataset.rows) else None
 
@@ -167,60 +164,3 @@ class _Job:
                 f"Nothing qualified for {queries - answered:,} of {queries:,} queries. An itemset must lie "
                 f"within the query, and reach `min_occupancy` and a count of {report.min_count:,}."
             )
-
-
-def _own_columns(
-    target: Target, reading: InputOptions, added: Sequence[str]
-) -> tuple[Any, list[tuple[str, str]]]:
-    """The queries' rows, and the columns to show from them as pairs of a name there and in the result.
-
-    The items are shown as they were read, and as `query`, since `items` is the recommendation.
-    """
-    rows, sources = target.dataset.rows, {loose(ITEMS), loose(reading.item_list or ITEMS)}
-    shown = [(source, name) for source, name in target.shown if loose(name) not in sources]
-    if (frame := target.frame) is not None:
-        index = [] if isinstance(frame, pa.Table) else [str(name) for name in frame.index.names if name]
-        names = [name for name in dict.fromkeys([*index, *target.names]) if loose(name) not in sources]
-        own, _ = memory_feed(frame, InputOptions(), names).select({name: name for name in names})
-        for place, name in enumerate(names):
-            rows = rows.append_column(f"_spark_mining_{place}", own[name])
-            shown.append((f"_spark_mining_{place}", name))
-    for _, name in shown:
-        if name.lower() in (QUERY, *added):
-            raise OptionError(
-                f"A recommendation has a column {name!r} of its own. Rename that of the queries."
-            )
-    return rows, [*shown, (ITEMS, QUERY)]
-
-
-def _checked_available(available: Any, reading: InputOptions) -> str:
-    if not isinstance(available, str) or not available:
-        raise OptionError(f"`available` must name a column of the history, not {available!r}.")
-    if loose(available) == loose(reading.item_list or reading.item or reading.text or ITEMS):
-        raise OptionError(
-            "`available` names the baskets themselves, which would make every recommendation right. "
-            "Name the column of what was on offer, or leave it out."
-        )
-    return available
-
-
-def _with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.Table:
-    """The table with `available` read as the baskets were, since it too may hold lists written as text."""
-    is_text = pa.types.is_string(table[ITEMS].type.value_type) and pa.types.is_string(table[available].type)
-    options = InputOptions(
-        item_list=available,
-        item_type="text" if is_text else reading.item_type,
-        item_separator=reading.item_separator,
-        ignore_case=reading.ignore_case,
-    )
-    offers = as_dataset(table.select([available]), options).rows[ITEMS]
-    return table.set_column(table.column_names.index(available), available, offers)
-
-
-def _checked_weights(weights: Any) -> dict[Any, float]:
-    if weights is not None and not hasattr(weights, "items"):
-        raise OptionError(f"`weights` must map items to numbers, as a dict does, not be {weights!r}.")
-    return {
-        item: checks.number("weights", weight)
-        for item, weight in (() if weights is None else weights.items())
-    }

@@ -114,7 +114,7 @@ def score_range(trials: Sequence[Trials], first: int, stop: int, effort: Effort)
     """The columns of `SCORES` for a range of the baskets of all groups, taken end to end."""
     starts = offsets_of(np.array([len(each.requests) for each in trials]))
     parts = [np.zeros((len(SCORES), 0))]
-    for group in np.flatnonzero(np.minimum(starts[1:], stop) > np.maximum(starts[:-1], first)):
+    for group in np.flatnonzero(np.minimum(starts[1:], stop) > np.maximum(starts[:-1], first)).tolist():
         start, end = starts[group : group + 2]
         parts.append(trials[group].score(max(first, start) - start, min(stop, end) - start, effort))
     return np.concatenate(parts, axis=1)
