@@ -80,10 +80,8 @@ class Checkpoints:
     def _path(self, search: Search) -> Path:
         picks = [each.tolist() for each in search.cover.picks] if search.cover else []
         significance = getattr(search.goal, "significance", None)
-        return (
-            self.folder
-            / f"search-{_digest(search.min_count, search.keep, f'{search.floor:.6g}', picks, significance)}.npz"
-        )
+        name = _digest(search.min_count, search.keep, picks, significance)
+        return self.folder / f"search-{name}.npz"
 
     def save(self, search: Search, standing: Standing) -> None:
         pending, found = standing.pending, Patterns.concat(standing.found)

@@ -93,8 +93,8 @@ def _summarise(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabul
             summary = summarise(rounds, search)
     if report.min_count > search.min_count:
         report.notes.append(
-            f"MINI chose a `min_count` of {report.min_count:,}, as lower ones did not fit its budget of work. "
-            "Give a lower one to search further."
+            f"MINI chose a `min_count` of {report.min_count:,}, as lower ones did not fit its budget of "
+            "work. Give a lower one to search further."
         )
     report.patterns, report.stop_reason = len(summary.picks), summary.stop_reason
     rounds.counters["steps"] = summary.steps
@@ -106,8 +106,8 @@ def _record_census(census: Census, query: Query, report: Report, execution: Exec
     require_baskets(census.baskets, execution)
     if census.distinct_items > MAX_DISTINCT_ITEMS:
         raise InputError(
-            f"The input has {census.distinct_items:,} distinct items, and the limit is {MAX_DISTINCT_ITEMS:,}. "
-            "Check that the item column does not hold row ids."
+            f"The input has {census.distinct_items:,} distinct items, and the limit is "
+            f"{MAX_DISTINCT_ITEMS:,}. Check that the item column does not hold row ids."
         )
     report.baskets, report.items = census.baskets, census.distinct_items
     report.min_count = query.min_count(census.baskets)

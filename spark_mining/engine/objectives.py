@@ -55,9 +55,9 @@ def walker_settings(search: Search) -> dict[str, Any]:
 def threshold_settings(search: Search, cutoff: Patterns | None) -> dict[str, Any]:
     """The settings that make the walker skip whatever ranks after `cutoff`."""
     if cutoff is None:
-        return {"threshold": search.floor}
+        return {"threshold": -math.inf}
     if not isinstance(search.goal, Dofia):
-        return {"threshold": max(search.floor, cutoff.scores["score"][0])}
+        return {"threshold": cutoff.scores["score"][0]}
     occupancy, count = quality.exact_occupancy(cutoff, 0, search.goal), cutoff.counts[0]
     fits = occupancy.denominator < UNLIMITED
     return {

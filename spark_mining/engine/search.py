@@ -33,8 +33,6 @@ class Search:
     """How many of the best patterns a ranked search wants, or None for all."""
     cutoff: Patterns | None = None
     """The last of the `keep` best patterns known so far: the threshold that every task starts from."""
-    floor: float = -math.inf
-    """The least MINI score wanted, however few patterns reach it."""
     cover: Cover | None = None
     """The picks after which MINI's candidates are to be scored."""
 

@@ -76,7 +76,9 @@ def _next_pool(refill: Search, summary: Summary, goal: Mini) -> int:
     """Enough for the remaining picks at the last pool's yield. More would drag the threshold down."""
     assert refill.keep is not None
     gained = len(summary.picks) - len(refill.cover or ())
-    return 1 + min(refill.keep * (goal.k - len(summary.picks) - 1) // max(1, gained), _LARGEST_POOL)
+    if not gained:  # A shallow task cannot rescore its finds, so stale scores may have filled the pool.
+        return 2 * refill.keep
+    return 1 + min(refill.keep * (goal.k - len(summary.picks) - 1) // gained, _LARGEST_POOL)
 
 
 def _first_search(search: Search, goal: Mini) -> Search:
