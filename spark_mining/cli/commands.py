@@ -1,4 +1,4 @@
-"""The click commands, built from the declared options."""
+"""The click commands, built from the declared options. Each returns its Job, for `main` to run."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from spark_mining.cli import job_files, messages, startup
+from spark_mining.cli import job_files, messages
 from spark_mining.cli.job import COMMANDS, Command, Job
 from spark_mining.cli.options import Option, Section
 from spark_mining.model.errors import MiningError
@@ -65,15 +65,6 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if source(name) is ParameterSource.COMMANDLINE}
 
 
-def _start(job: Job) -> None:
-    from spark_mining.cli.running import run
-
-    owns_process = click.get_current_context().obj
-    if owns_process and not job.spark.wanted:
-        startup.keep_pandas_from_arrow()
-    run(job)
-
-
 def _options(sections: Iterable[Section], hidden: bool = False) -> list[click.Parameter]:
     return [_Option(option, section, hidden) for section in sections for option in section.options]
 
@@ -83,7 +74,7 @@ def _command(name: str, command: Command) -> click.Command:
     return _Sectioned(
         name,
         params=[*arguments, *_options(command.sections)],
-        callback=lambda **values: _start(Job(name, _given(values))),
+        callback=lambda **values: Job(name, _given(values)),
         help=f"{command.summary} {command.detail}\n\n{_INPUT_HELP if command.reads else ''}",
         short_help=command.summary,
     )
@@ -105,7 +96,7 @@ def _overrides() -> list[click.Parameter]:
 @click.argument("file", metavar="JOB.toml")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Fill in ${KEY}. May repeat.")
 @click.option("--check", is_flag=True, help="Check the job and its parameters, and do no more.")
-def run_file(file: str, settings: tuple[str, ...], check: bool, **values: Any) -> None:
+def run_file(file: str, settings: tuple[str, ...], check: bool, **values: Any) -> Job | None:
     """A command and its options, from a file.
 
     Any option of that command, such as --master, may follow, and takes the place of the file's.
@@ -113,8 +104,7 @@ def run_file(file: str, settings: tuple[str, ...], check: bool, **values: Any) -
     job = job_files.load(file, settings, _given(values))
     if check:
         messages.say(f"{file} is a valid {job.name} job.")
-    else:
-        _start(job)
+    return None if check else job
 
 
 @group.command("compile")
