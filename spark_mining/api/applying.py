@@ -89,7 +89,7 @@ class Application:
 
     def _weights(self, column: str) -> np.ndarray:
         """Higher is better, so a log p-value changes its sign."""
-        values = np.array(self._measures[column], np.float64)
+        values = self._measures[column].to_numpy().astype(np.float64)
         return 0.0 - values if column.startswith("log10_p") else values
 
     def _apply_on_spark(self, key: Hashable, applier: Applier, target: Target, prefix: str) -> Any:
@@ -118,7 +118,7 @@ def _new_names(applier: Applier, target: Target, prefix: str) -> list[str]:
 
 def _answers(applier: Applier, target: Target, threads: int | None) -> tuple[np.ndarray, pa.Table]:
     """The new columns, and the basket that each of their rows belongs to."""
-    baskets = target.dataset.rows
+    baskets: pa.Table = target.dataset.rows
 
     def answer(start: int) -> list[tuple[np.ndarray, pa.RecordBatch]]:
         return [
@@ -146,7 +146,7 @@ def _apply_locally(applier: Applier, target: Target, prefix: str, threads: int |
 def _as_matrix(ids: pa.ChunkedArray, patterns: int) -> Any:
     from scipy.sparse import csr_array
 
-    columns = np.array(pc.list_flatten(ids))
+    columns = pc.list_flatten(ids).to_numpy().copy()
     offsets = offsets_of(list_sizes(ids))
     if offsets[-1] <= np.iinfo(np.int32).max:  # scikit-learn's solvers take only 32-bit indices.
         offsets = offsets.astype(np.int32)

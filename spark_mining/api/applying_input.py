@@ -64,7 +64,7 @@ def read_target(data: Any, mined: Mined, item_type: pa.DataType, given: dict[str
     if not options.basket and (frame := _own_rows(data, options)) is not None:
         return Target(read(data), frame=frame)
     dataset = read(data, keep=[*_keys(columns, options), *keep])
-    names = dataset.rows.columns if is_spark(dataset.rows) else dataset.rows.column_names
+    names = dataset.rows.schema.names
     return Target(dataset, [(name, name) for name in names])
 
 
@@ -99,7 +99,7 @@ def _inherited(data: Any, columns: list[str], mined: Mined, given: InputOptions)
     if any(getattr(given, name) for name in _LAYOUT):
         layout = {}
     elif not columns:
-        is_text = "text" in layout and isinstance(next(iter(data), None), str)
+        is_text = "text" in layout and any(isinstance(row, str) for row in data)
         layout = {"text": layout["text"]} if is_text else {}
     elif "layout" in layout:
         ignored = [name for name in recorded.get("ignore_columns", ()) if loose(name) in present]

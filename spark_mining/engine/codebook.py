@@ -46,7 +46,7 @@ def _codes(what: str, values: pa.ChunkedArray, labels: pa.Array) -> np.ndarray:
         values, labels = values.cast(kind), labels.cast(kind)
     if pa.types.is_floating(values.type):
         values = pc.add(values, pa.scalar(0, values.type))  # As in cleaning, −0.0 is 0.0.
-    return np.array(pc.index_in(values, value_set=labels).fill_null(-1), np.int32)
+    return np.asarray(pc.index_in(values, value_set=labels).fill_null(-1)).copy()
 
 
 def _distinct(columns: Sequence[pa.ChunkedArray]) -> pa.Array:

@@ -59,9 +59,9 @@ class Catalog:
         """All the items of each pattern."""
         if not self.of_rules:
             return self.lists[ITEMS]
-        sides = self.lists.values()
+        sides = left, right = tuple(self.lists.values())
         cells = [np.repeat(np.arange(side.rows), side.sizes) << 32 | side.values for side in sides]
-        return Ragged(sum(side.offsets for side in sides), np.sort(np.concatenate(cells)).astype(np.int32))
+        return Ragged(left.offsets + right.offsets, np.sort(np.concatenate(cells)).astype(np.int32))
 
     def patterns(self, ids: np.ndarray) -> pa.Array:
         """Lists of items or, for rules, structs of the two sides."""

@@ -29,11 +29,11 @@ def cuts_of(catalog: Catalog, goal: Rules, min_size: int) -> Iterator[Cuts]:
     sizes = itemsets.sizes
     barred_left = is_among(catalog.codebook.labels, goal.consequent_contains)
     barred_right = is_among(catalog.codebook.labels, goal.antecedent_contains)
-    for size in np.flatnonzero(np.bincount(sizes)):
+    for size in np.flatnonzero(np.bincount(sizes)).tolist():
         if size < min_size:
             continue
         rows = np.flatnonzero(sizes == size)
-        for left, right in _column_choices(int(size), goal):
+        for left, right in _column_choices(size, goal):
             step = max(1, CELLS_PER_BATCH // (len(left) * size))
             for start in range(0, len(rows), step):
                 some = rows[start : start + step]

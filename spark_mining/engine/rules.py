@@ -83,7 +83,7 @@ class _Known:
 
 def derive_rules(itemsets: Mined, baskets: pa.Table, derivation: Derivation) -> pa.Table:
     """The rules by group, falling confidence and count, and then antecedent and consequent ascending."""
-    table = itemsets.rows
+    table: pa.Table = itemsets.rows
     catalog = Catalog.of(table, itemsets.group_by)
     known = _Known(catalog, table["count"].to_numpy(), _group_totals(itemsets, catalog))
     if derivation.lacks_subsets(itemsets):

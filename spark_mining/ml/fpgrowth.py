@@ -14,7 +14,7 @@ from spark_mining.engine.suggesting import Predictor
 from spark_mining.ml.params import HasOptions, Option, real, whole
 from spark_mining.ml.stages import MinedModel, Miner
 from spark_mining.model import checks
-from spark_mining.model.dataset import ITEMS
+from spark_mining.model.dataset import ITEMS, Dataset
 from spark_mining.model.errors import InputError
 from spark_mining.model.rules import SIDES, Rules
 from spark_mining.spark.applying import apply_on_spark, check_types, with_copies
@@ -124,6 +124,6 @@ class FPGrowth(Miner[FPGrowthModel], _FPGrowthParams, public=True):
         if checks.number("min_support", keywords["min_support"], most=1) == 0:
             keywords |= {"min_support": None, "min_count": 1}
         baskets = dataset.select(sql.col(quoted(keywords.pop("item_list"))).alias(ITEMS))
-        result = frequent(baskets, allow_empty=True, **keywords)
+        result = frequent(Dataset(baskets), allow_empty=True, **keywords)
         result.report.options["contains_null"] = items_type.containsNull
         return result

@@ -66,7 +66,7 @@ def unpack(contents: Contents, path: str) -> Mined:
         report = Report(**{name: value for name, value in contents.facts["report"].items() if name in known})
         report.basket_lengths = {int(length): count for length, count in report.basket_lengths.items()}
         report.options = {name: _tuple_if_list(value) for name, value in report.options.items()}
-        tables = contents.tables
+        tables: dict[str, pa.Table] = contents.tables
         if "top_items" in tables:
             report.top_items = [(row["item"], row["count"]) for row in tables["top_items"].to_pylist()]
         details = {name.removeprefix(_DETAILS): tables[name] for name in tables if name.startswith(_DETAILS)}
@@ -168,10 +168,11 @@ def replacing(store: Store, path: str, overwrite: bool, of_ml: bool = False) -> 
 def write_locally(contents: Contents, path: str, overwrite: bool) -> None:
     if is_uri(path):
         raise OptionError(f"A result mined in this process is saved to a local folder, which {path} is not.")
-    manifest = Manifest(contents.facts, {name: table.schema for name, table in contents.tables.items()})
+    tables: dict[str, pa.Table] = contents.tables
+    manifest = Manifest(contents.facts, {name: table.schema for name, table in tables.items()})
     try:
         with replacing(LocalStore(), path, overwrite) as new:
-            for name, table in contents.tables.items():
+            for name, table in tables.items():
                 folder = Path(new, manifest.folder, name)
                 folder.mkdir(parents=True)
                 numbered = table.append_column(ROW, pa.array(np.arange(table.num_rows)))

@@ -12,6 +12,7 @@ import scipy.sparse
 import spark_mining as sm
 from spark_mining.api import applying
 from spark_mining.engine import prefix_tree, suggesting
+from spark_mining.kernels import matching
 from tests.applying import naive
 from tests.comparing import rows_of
 
@@ -70,6 +71,7 @@ def test_wide_nodes_are_searched_as_narrow_ones_are_scanned(miner):
     result = mine(baskets, min_count=2, **options)
     patterns, offered = rows_of(result), result.suggest(baskets[:40], 3)
     features = result.transform(baskets, output="features")
+    assert features.indices.flags.writeable
     assert features.sum(axis=0).tolist() == [row["count"] for row in patterns]
     for position, basket in enumerate(baskets[:40]):
         assert suggested(offered, position) == naive.suggestions(patterns, basket, 3, weight)
@@ -195,6 +197,14 @@ def test_mistakes_are_named(pairs):
     with pytest.raises(sm.OptionError, match="`prefix`"):
         pairs.suggest(scored)
     assert list(pairs.suggest(scored, 1, prefix="next_")[["score", "next_score"]].iloc[0]) == [1, 0.25]
+
+
+def test_each_kernel_has_one_signature():
+    for result in (sm.closed(SHOP), sm.closed(SHOP, min_count=99), sm.rules(SHOP, 0, must_contain="a")):
+        for baskets in (SHOP, [[]]):
+            result.transform(baskets)
+            result.suggest(baskets)
+    assert [len(each.signatures) for each in (matching.find, matching.match, matching.suggest)] == [1, 1, 1]
 
 
 def test_in_process_use_never_imports_pyspark(tmp_path):

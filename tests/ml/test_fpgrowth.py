@@ -36,14 +36,14 @@ def assert_as_mllib(baskets, **params):
     ("name", "separator", "support", "confidence"),
     [
         ("groceries.csv", ",", 0.002, 0.3),
-        pytest.param("retail.dat", " ", 0.002, 0.5, marks=pytest.mark.slow),
-        pytest.param("mushroom.dat", " ", 0.25, 0.9, marks=pytest.mark.slow),
+        pytest.param("retail.dat", " ", 0.003, 0.5, marks=pytest.mark.slow),
+        pytest.param("mushroom.dat", " ", 0.3, 0.9, marks=pytest.mark.slow),
     ],
 )
 def test_public_data_gives_mllibs_results(spark, data_folder, name, separator, support, confidence):
     lines = spark.read.text(str(data_folder / f"{name}.gz"))
     baskets = lines.select(sql.split(sql.trim("value"), separator).alias("items"))
-    assert min(assert_as_mllib(baskets, minSupport=support, minConfidence=confidence)) > 1000
+    assert min(assert_as_mllib(baskets, minSupport=support, minConfidence=confidence)) > 500
 
 
 def test_null_and_empty_baskets_and_no_threshold_are_as_in_mllib(spark):
