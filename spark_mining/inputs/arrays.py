@@ -46,6 +46,11 @@ def take(
     return whole(values.take(indices if absent is None else null_where(to_arrow(absent), indices)))
 
 
+def bytes_of(text: pa.Array) -> np.ndarray:
+    """All of the array's text, and more if it is a slice. A look at it can rule out a slow function."""
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)
+
+
 def is_empty(text: pa.Array) -> pa.Array:
     return pc.invert(pc.binary_length(text).cast(pa.bool_()))
 

@@ -3,12 +3,14 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.inputs.arrays import first_where, is_empty, null_where, texts
+from spark_mining.inputs.arrays import bytes_of, first_where, is_empty, null_where, texts
 from spark_mining.inputs.columns import quote
 from spark_mining.model.errors import InputError
 
 # Spaces of every width, and what exports leave unseen at the ends of a cell.
 PADDING = " \t\n\r\v\f\0\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+# All that comes before the combining marks, Latin included, is composed already.
+_FIRST_MARK_BYTE = "\u0300".encode()[0]
 _LARGEST_INTEGER = texts([str(2**63 - 1)])[0]
 
 
@@ -26,11 +28,7 @@ def tidy(cells: pa.Array) -> pa.Array:
 
 
 def composed(text: pa.Array) -> pa.Array:
-    return text if is_ascii(text) else pc.utf8_normalize(text, "NFC")
-
-
-def is_ascii(text: pa.Array) -> bool:
-    return not pc.string_is_ascii(text).false_count
+    return pc.utf8_normalize(text, "NFC") if bytes_of(text).max(initial=0) >= _FIRST_MARK_BYTE else text
 
 
 def lower_case(values: pa.Array) -> pa.Array:

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.inputs.arrays import take
+from spark_mining.inputs.arrays import bytes_of, take
 from spark_mining.inputs.columns import quote
-from spark_mining.inputs.items import is_ascii, lower_case
+from spark_mining.inputs.items import PADDING, lower_case
 from spark_mining.model.arrow import to_arrow, to_numpy
 
 _TYPED_AS = {"[\u2018\u2019]": "'", "[\u201c\u201d]": '"', "[\u2010-\u2015]": "-"}
@@ -19,12 +19,12 @@ def distinct(spellings: Sequence[pa.Array]) -> pa.Array:
 
 
 def family(items: pa.Array) -> pa.Array:
-    """The same for items that differ only in letter case, or in the form of a space, quote or letter."""
-    if not is_ascii(items):
+    """The same for items that differ only in letter case, padding or the form of a character."""
+    if bytes_of(items).max(initial=0) > 127:
         items = pc.utf8_normalize(items, "NFKC")
         for typeset, typed in _TYPED_AS.items():
             items = pc.replace_substring_regex(items, typeset, typed)
-    return lower_case(items)
+    return lower_case(pc.utf8_trim(items, PADDING))
 
 
 def spelling_notes(spellings: Sequence[pa.Array]) -> Iterator[str]:
@@ -40,7 +40,7 @@ def spelling_notes(spellings: Sequence[pa.Array]) -> Iterator[str]:
     lowered = lower_case(items).unique()
     if len(typeset := _sharing(lowered, family(lowered))):
         yield (
-            f"{len(typeset):,} items differ from another only in the form of a space, quote, dash or letter, "
+            f"{len(typeset):,} items differ from another only in spaces or in the form of a character, "
             f"such as {_example(typeset)}. They are kept apart."
         )
 
@@ -59,6 +59,8 @@ def _example(items: pa.Array) -> str:
 
 
 def _may_vary(text: pa.Array) -> bool:
-    """A look for capitals and non-ASCII bytes, which is far cheaper than finding the distinct items."""
-    data = np.frombuffer(text.buffers()[2] or b"", np.uint8)
-    return bool(((data - np.uint8(ord("A")) < 26) | (data > 127)).any())
+    """A look for capitals, non-ASCII and padding, which is far cheaper than finding the distinct items."""
+    data = bytes_of(text)
+    if ((data - np.uint8(ord("A")) < 26) | (data > 127)).any():
+        return True
+    return bool((data <= ord(" ")).any()) and not pc.utf8_trim(text, PADDING).equals(text)

@@ -145,7 +145,8 @@ def test_letter_case_is_kept_and_reported_or_else_joined():
 
 def test_items_that_only_look_alike_are_kept_and_reported():
     [note] = dataset([["oat milk", "o'k", "tea"], ["oat\xa0milk", "o\u2019k"]]).notes
-    assert note.startswith("4 items differ from another only in the form") and "ignore_case" not in note
+    assert note.startswith("4 items differ from another only in spaces") and "ignore_case" not in note
+    assert "' tea' and 'tea'" in dataset([["tea", " tea"]]).notes[0]
 
 
 def test_item_type_converts_without_merging():

@@ -84,6 +84,10 @@ def sample_of(file_blocks: Iterable[bytes], skip: int) -> bytes:
     return body and head[:start] + b"".join(line + b"\n" for line in body.split(b"\n", SAMPLE_LINES)[:-1])
 
 
+def is_blank(text: bytes) -> bool:
+    return not text.strip(_BLANK)
+
+
 def lines_of(block: bytes) -> pa.StringArray:
     return pc.split_pattern(texts([block]), "\n").flatten()[:-1]
 

@@ -63,10 +63,9 @@ def text_format(
     """From the first file that is not blank, or None if all are. `head` gives a file's first bytes."""
     for file in files:
         text = lines.sample_of(lines.blocks(head(file), options.encoding, file.name), options.skip_lines or 0)
-        if text:
-            return sniff(
-                Sample(text, file.name, file_format, lines_starting), options, keep, partition_columns(files)
-            )
+        sample = Sample(text, file.name, file_format, lines_starting)
+        if (found := sniff(sample, options, keep, partition_columns(files))) is not None:
+            return found
     return None
 
 

@@ -71,7 +71,8 @@ def split_records(block: bytes, separator: str, name: str) -> tuple[Records, byt
     length = int(ends[-1]) + 1 if len(ends) else 0
 
     cells = _cells(data[:length], ends)
-    _refuse_stray_quotes(take(cells, np.unique(np.searchsorted(ends, enclosed[enclosed < length]))), name)
+    holders = np.searchsorted(ends, enclosed[enclosed < length])
+    _refuse_stray_quotes(take(cells, holders[np.diff(holders, prepend=-1) > 0]), name)
     row_ends = last_cells + 1
     if separator == SPACE:
         present = pc.invert(is_empty(cells))

@@ -67,7 +67,7 @@ def _may_have_index(row: Row) -> bool:
 def table_columns(rows: Sequence[Row], between_spaces: bool) -> list[str] | None:
     """The first row of what looks like a table, or None if the rows look like baskets."""
     body = rectangle(rows)
-    if body:
+    if body and not _is_padded(rows):
         headed = _starts_with_names(body) and (
             not between_spaces or len(body) >= _ENOUGH_ROWS or _has_numbers(body[1:])
         )
@@ -78,6 +78,20 @@ def table_columns(rows: Sequence[Row], between_spaces: bool) -> list[str] | None
     if between_spaces or len(filled) < _ENOUGH_ROWS or not 1 < len(filled[0]) == max(map(len, filled)):
         return None
     return [cell or "" for cell in filled[0]] if _starts_with_names(filled) else None
+
+
+def _is_padded(rows: Sequence[Row]) -> bool:
+    """A few rows, filled from the left to several lengths, of which the first is not the longest."""
+    lengths = [len(cells_of(row)) for row in rows if any(row)]
+    packed = all(all(row[: len(cells_of(row))]) for row in rows)
+    unbroken = len(lengths) == len(rows) < _ENOUGH_ROWS
+    return (
+        packed
+        and unbroken
+        and len(set(lengths[1:])) > 1
+        and lengths[0] < max(lengths)
+        and len(set(map(len, rows))) == 1
+    )
 
 
 def could_be_header(rows: Sequence[Row]) -> bool:

@@ -48,7 +48,8 @@ class Sample:
 
 def sniff(
     sample: Sample, options: InputOptions, keep: Sequence[str], partitions: Sequence[str]
-) -> TextFormat:
+) -> TextFormat | None:
+    """None if the sample has no rows."""
     if sample.text.count(b"\0") > len(sample.text) // 8:
         raise InputError(
             f"{sample.name} is full of zero bytes, so it is not UTF-8 text. Name its encoding with "
@@ -58,6 +59,8 @@ def sniff(
     text = _CODE_FENCE.sub(b"\n", sample.text)
     if hint := _EXCEL_HINT.match(text):
         skip, separator, text = skip + 1, separator or hint[1].decode(), text[hint.end() :]
+    if lines.is_blank(text):
+        return None
     from_folders = set(map(loose, partitions))
     named = [name for name in options.named_columns(keep) if loose(name) not in from_folders]
     parser: Parser
@@ -227,26 +230,32 @@ class _Sniffer:
             if signs.starts_with_heading(rows) and not signs.rectangle(rows):
                 continue
             if (columns := signs.table_columns(rows, separator == SPACE)) is not None:
+                if len(columns) > 2 and len(names_in(columns)) == 1:  # A title, padded like the baskets.
+                    self._refuse_title(columns[0], max(1, signs.title_lines(rows)))
+                    continue
                 message = unnamed_layout(f"{self.name} looks like a table. It", names_in(columns))
                 raise InputError(f"{message} If that row is data, add `header=False`.")
 
-    def _refuse_doubtful_top(self, rows: list[Row], separator: str) -> None:
-        first = quote(separator.join(signs.cells_of(next((row for row in rows if any(row)), []))))
+    def _refuse_title(self, title: str, line_count: int) -> None:
         if self.options.header is None and self.options.skip_lines is None:
-            if signs.starts_with_heading(rows):
-                raise InputError(
-                    f"The first row of {self.name}, {first}, could be a header or a basket. "
-                    "Say which with `header=True` or `header=False`."
-                )
-            if count := signs.title_lines(rows):
-                raise InputError(
-                    f"{self.name} starts with {first}, which looks like a title and not like a basket. "
-                    f"Leave it out with `skip_lines={self.skipped + count}`, or keep it with `skip_lines=0`."
-                )
+            raise InputError(
+                f"{self.name} starts with {quote(title)}, which looks like a title and not like a basket. "
+                f"Leave it out with `skip_lines={self.skipped + line_count}`, or keep it with `skip_lines=0`."
+            )
+
+    def _refuse_doubtful_top(self, rows: list[Row], separator: str) -> None:
+        first = separator.join(signs.cells_of(next((row for row in rows if any(row)), [])))
+        if self.options.header is None and signs.starts_with_heading(rows):
+            raise InputError(
+                f"The first row of {self.name}, {quote(first)}, could be a header or a basket. "
+                "Say which with `header=True` or `header=False`."
+            )
+        if line_count := signs.title_lines(rows):
+            self._refuse_title(first, line_count)
         if self.options.layout is None and not self.named and signs.starts_with_ids(rows, separator == SPACE):
             raise InputError(
-                f"Each line of {self.name} seems to start with an id, as in {first}. Leave it out with "
-                "`ignore_columns=1`, or keep it as an item with `layout=baskets`."
+                f"Each line of {self.name} seems to start with an id, as in {quote(first)}. Leave it out "
+                "with `ignore_columns=1`, or keep it as an item with `layout=baskets`."
             )
 
 

@@ -15,8 +15,9 @@ from spark_mining.model.errors import InputError
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _BRACKETED = rf"(?s)^(?:\[(?:{_QUOTED}|[^\[\]])*\]|\{{(?:{_QUOTED}|[^{{}}])*\}})$"
+_ONE_QUOTED = re.compile(_QUOTED, re.DOTALL)
 _NULL_WORDS = ("null", "NULL", "None", "nan", "NaN")
-# Tidying has trimmed the cells, and NFC changes this code point, so no item can hold it.
+# Tidying a cell replaces this character with its equivalent, so no item can hold it.
 _ITEM_END = "\u2000"
 
 
@@ -65,7 +66,7 @@ def _unquoted(pieces: pa.Array) -> pa.Array:
 
 
 def _unquote(piece: str) -> str | None:
-    if not re.fullmatch(_QUOTED, piece, re.DOTALL):
+    if not _ONE_QUOTED.fullmatch(piece):
         return None if piece in _NULL_WORDS else piece
     if "\\" not in piece:
         return piece[1:-1]
