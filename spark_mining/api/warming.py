@@ -2,8 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
+
 import spark_mining as sm
 from spark_mining.kernels.caching import writable_folder
+from spark_mining.kernels.projecting import Destinations
+from spark_mining.model.baskets import Baskets
+from spark_mining.model.tasks import Branch
+from spark_mining.spark.children import Counting, families_of
+from spark_mining.spark.projections import Projection
 
 
 def compile_kernels() -> Path | None:
@@ -15,4 +22,14 @@ def compile_kernels() -> Path | None:
     rules = sm.rules(baskets, min_count=2, min_confidence=0)
     rules.transform(baskets)
     rules.suggest(baskets)
+    _compile_projecting()
     return writable_folder()
+
+
+def _compile_projecting() -> None:
+    """The kernels of Spark's shuffled path, which need neither a JVM nor PySpark."""
+    one = np.ones(1, np.int64)
+    blocks = [Baskets(np.arange(2), np.zeros(1, np.int32), one, np.ones(1, np.int32))]
+    families = families_of([Branch(blocks[0].items, 0, 1)], item_counts=one)
+    list(Counting(families, tallied=one - 1, lengths=one)(blocks))
+    list(Projection(families, Destinations(one - 1, one - 1, one), parcels=1, lengths=one)(blocks))

@@ -72,7 +72,7 @@ def to_arrow(frame: DataFrame) -> pa.Table:
             return frame.toArrow().cast(schema)
         if hasattr(type(frame), "_to_table"):  # Connect 3.5
             return frame._to_table()[0].cast(schema)  # type: ignore[operator]
-        batches = frame._collect_as_arrow()
+        batches = frame._collect_as_arrow()  # type: ignore[operator]
     return pa.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
 
 

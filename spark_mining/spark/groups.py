@@ -93,10 +93,11 @@ class _Job:
                 patterns += mined.report.patterns
                 check_total(patterns, self.execution)
                 if isinstance(self.query.goal, Itemsets):
-                    for batch in mined.rows.to_batches():
+                    found: pa.Table = mined.rows
+                    for batch in found.to_batches():
                         rows = with_keys(keys.slice(index, 1), [pa.table(batch)])
                         yield Piece(first + index, (), len(rows), rows)
-                    mined = replace(mined, rows=mined.rows.schema.empty_table())
+                    mined = replace(mined, rows=found.schema.empty_table())
                 parts[first + index] = mined
 
         return report_rows(parts, pieces())

@@ -25,7 +25,7 @@ def described(session: SparkSession, description: str) -> Iterator[None]:
     """Name the jobs started inside for the Spark UI, then put the caller's description back."""
     with ExitStack() as stack, own_errors():
         if not is_connect(session):  # A Connect server writes the descriptions itself.
-            context = session.sparkContext
+            context: Any = session.sparkContext
             stack.callback(context.setLocalProperty, _DESCRIPTION, context.getLocalProperty(_DESCRIPTION))
             context.setLocalProperty(_DESCRIPTION, f"spark-mining {description}")
         yield

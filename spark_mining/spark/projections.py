@@ -63,7 +63,7 @@ class Projection:
                 yield int(parcel), Baskets(offsets, items, copies.weights[order[own]], lengths)
 
     def _copies(self, block: Baskets) -> Iterator[Baskets]:
-        """Rows whose length stands for both their parcel and their length, so one merge serves all parcels."""
+        """Rows whose length encodes their parcel too, so that one merge serves all parcels."""
         widest = max(len(self.families.by_item), len(self.families.child_items), self.parcels) + 1
         longest = int(np.diff(block.offsets).max(initial=0))
         rows = max(BLOCK_CELLS // 2, self.parcels)

@@ -96,7 +96,7 @@ class SparkRunner:
                 self._baskets = self._encode_on_cluster(vocabulary)
             else:
                 baskets, self._gathered = encoding.encode(self._gathered, vocabulary), None
-                self._baskets = WholeBaskets(self._holdings, baskets, len(vocabulary.labels))
+                self._baskets = WholeBaskets(self._holdings, baskets, len(vocabulary.labels), self.slots)
         self._holdings.discard(self._scanned.frame)
         self.round_cost, self.profiles_locally = self._baskets.round_cost, self._baskets.profiles_locally
 
@@ -112,7 +112,8 @@ class SparkRunner:
         blocks = self._holdings.persist(map_batches(self._scanned.frame.select("blob"), encode, SCANNED))
         sizes, fingerprints = zip(*blobs.collect(blocks, "summary"), strict=True)
         if sum(sizes) <= whole_limit(self._execution):  # Rare items and copies were most of it.
-            return WholeBaskets(self._holdings, merged_whole(blobs.collect(blocks)), len(vocabulary.labels))
+            baskets = merged_whole(blobs.collect(blocks))
+            return WholeBaskets(self._holdings, baskets, len(vocabulary.labels), self.slots)
         extent = Extent(
             sum(sizes), np.array(sorted(self._totals.lengths)), self._execution.max_projection_cells
         )

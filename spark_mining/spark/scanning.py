@@ -71,7 +71,8 @@ def scan(
     combine: Callable[[Any, Any], Any],
 ) -> Scanned:
     def read(batches: Batches) -> Batches:
-        total, summaries = 0, []
+        total = 0
+        summaries: list[Any] = []
         for content, digest, summary in blocks_of(batches):
             total, summaries = total + digest, [reduce(combine, summaries, summary)]
             yield blobs.row(SCANNED, blob=blobs.pack((content, digest)))

@@ -40,6 +40,7 @@ class ShuffledBaskets:
         self.fingerprint = fingerprint
         self.round_cost = _ROUND_COST + _CELL_COST * extent.cells // slots
         self.counters = {"shuffled_bytes": 0, "largest_projection_cells": 0, "parcels": 0, "split_nodes": 0}
+        self.counters["encoded_cells"] = extent.cells
         self._blocks, self._partitions, self._extent = blocks, partitions, extent
 
     def run(self, tasks: Sequence[Task], this_round: Round) -> list[Outcome]:

@@ -59,7 +59,7 @@ class Survey:
         self._mask_of = np.full(len(self.cells), _FREQUENT_ITEMS)
 
     def count(self, run: Callable[[Counting], Counts]) -> Iterator[tuple[Task, Baskets]]:
-        """Make the passes. Each child that no worker could hold comes out as a shallow task with stand-ins."""
+        """Make the passes, and give a shallow task and stand-ins for each child that fits no worker."""
         extent, item_counts = self._extent, self._search.item_counts
         room = max(1, _TALLIES_A_PASS // (len(item_counts) + len(extent.lengths)))
         heaviest = np.argsort(-item_counts[self.families.child_items], kind="stable")[:room]

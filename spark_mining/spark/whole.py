@@ -29,11 +29,16 @@ class _Packed:
         return encoding.index(pickle.loads(self._blob), self._item_count)
 
 
+def round_cost(slots: int) -> int:
+    """Budgets follow this. The more slots can idle behind a long task, the sooner a new round repays."""
+    return max(10_000_000, 400_000_000 // max(slots, 2))
+
+
 class WholeBaskets:
-    round_cost = 200_000_000
     profiles_locally = True
 
-    def __init__(self, holdings: Holdings, baskets: Baskets, item_count: int) -> None:
+    def __init__(self, holdings: Holdings, baskets: Baskets, item_count: int, slots: int) -> None:
+        self.round_cost = round_cost(slots)
         self.fingerprint = encoding.fingerprint(baskets)
         self.counters = {"shuffled_bytes": 0, "largest_projection_cells": len(baskets.items)}
         self._own = _Packed(baskets, item_count)

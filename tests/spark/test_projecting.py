@@ -1,0 +1,88 @@
+"""The shuffled path's arithmetic, run without Spark over many random trees and limits."""
+
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spark_mining.engine import encoding
+from spark_mining.engine.mining import mine
+from spark_mining.engine.threads import ThreadRunner
+from spark_mining.engine.worker import run_task
+from spark_mining.model.baskets import Baskets
+from spark_mining.model.execution import Execution
+from spark_mining.model.keywords import split_keywords
+from spark_mining.model.query import Constraints, Dofia, Itemsets, Mini, Query
+from spark_mining.model.ragged import Ragged
+from spark_mining.spark import blobs, parcels
+from spark_mining.spark.children import Counts, stand_in
+from spark_mining.spark.projections import Projection, merged_whole
+from spark_mining.spark.surveying import Extent, Survey
+from tests.strategies import MINERS, cases, seeded
+
+
+class ProjectingRunner(ThreadRunner):
+    """Gives each task only what the shuffle would."""
+
+    def __init__(self, column, limit):
+        super().__init__(column, threads=1)
+        self.limit = limit
+
+    def run(self, search, tasks):
+        whole = self._baskets
+        rows = Ragged(whole.offsets, whole.items)
+        halves = np.array_split(np.arange(rows.rows), 2)
+        blocks = [Baskets(*rows.take(half), whole.weights[half], whole.lengths[half]) for half in halves]
+        extent = Extent(len(whole.items), np.unique(whole.lengths), self.limit)
+        survey = Survey(tasks, search, extent)
+        work = list(survey.count(lambda count: reduce(Counts.add, [next(count([each])) for each in blocks])))
+        packed, parcel_of = parcels.pack(tasks, survey.cells, self.limit, extent.cells)
+        projection = Projection(survey.families, survey.destinations(parcel_of), len(packed), extent.lengths)
+        sent = [copy for block in blocks for copy in projection([block])]
+        for parcel in {parcel for parcel, _ in sent}:
+            baskets = merged_whole(each for to, each in sent if to == parcel)
+            assert len(baskets.items) <= self.limit
+            work.append((packed[parcel], baskets))
+        items = len(search.item_counts)
+        outcomes = [run_task(encoding.index(baskets, items), search, task) for task, baskets in work]
+        if not search.is_ranked:
+            self._found += [run for outcome in outcomes for run in outcome.found]
+        return outcomes
+
+
+def query_of(miner, options):
+    if miner in ("dofia", "mini"):
+        return Query(*split_keywords(options, Dofia if miner == "dofia" else Mini, Constraints))
+    return Query(Itemsets(miner), Constraints(**options))
+
+
+@pytest.mark.parametrize("miner", MINERS)
+@seeded(40)
+@given(data=st.data(), limit=st.sampled_from([1, 12, 40, 10**6]), budget=st.sampled_from([1, 2000, None]))
+def test_projections_give_the_rows_that_the_whole_data_gives(miner, data, limit, budget):
+    case = data.draw(cases(miner))
+    column, query = pa.array(case.baskets), query_of(miner, case.options)
+    expected = mine(ThreadRunner(column, 1), query, Execution(allow_empty=True))
+    mined = mine(
+        ProjectingRunner(column, limit), query, Execution(allow_empty=True, tasks=2, task_budget=budget)
+    )
+    assert mined.rows.to_pylist() == expected.rows.to_pylist()
+
+
+def test_a_stand_in_has_the_counts_asked_for_past_32_bits():
+    item_counts, length_counts = np.array([0, 5, 3, 5, 1]) << 32, np.array([2, 0, 3]) << 32
+    baskets = stand_in(item_counts, length_counts, lengths=np.array([4, 5, 9]))
+    weights = np.repeat(baskets.weights, np.diff(baskets.offsets))
+    assert np.bincount(baskets.items, weights).tolist() == item_counts.tolist()
+    assert np.bincount(baskets.lengths, baskets.weights)[[4, 5, 9]].tolist() == length_counts.tolist()
+
+
+@pytest.mark.parametrize("largest", [255, 256, 2**31, 2**32, 2**62, -1])
+def test_packing_loses_no_bit(largest):
+    values = np.append(np.arange(200).repeat(2), largest)
+    (unpacked,) = blobs.unpack(pa.array([blobs.pack(values)]))
+    assert (unpacked.dtype, unpacked.flags.writeable) == (np.int64, True)
+    assert unpacked.tolist() == values.tolist()
