@@ -1,0 +1,1 @@
+"""Reruns the experiments of the DOFIA and MINI papers. See docs/experiments.md."""
