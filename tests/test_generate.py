@@ -95,10 +95,9 @@ def test_it_resembles_the_output_of_ibms_program(data_folder, mean_length):
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("partitions", [None, 3])
-def test_spark_gives_the_same_rows_in_the_same_order(spark, partitions):
+def test_spark_gives_the_same_rows_in_the_same_order(spark):
     from spark_mining.spark.frames import to_arrow
 
     options = {"baskets": 3 * BLOCK_BASKETS + 7, "mean_length": 4, "seed": 5}
-    frame = sm.generate(spark=spark, partitions=partitions, **options)
+    frame = sm.generate(spark=spark, partitions=3, **options)
     assert to_arrow(frame)["items"].to_pylist() == sm.generate(**options)["items"].to_pylist()

@@ -1,6 +1,6 @@
 """Synthetic baskets, in this process or on Spark."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -55,7 +55,7 @@ def generate_batches(baskets: int = Quest.baskets, **options: Any) -> pa.RecordB
 def _on_spark(quest: Quest, spark: "SparkSession", partitions: int | None) -> "DataFrame":
     from spark_mining.spark.remote import map_batches
 
-    def fill(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def fill(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             yield from map(quest.block, batch["id"].to_pylist())
 

@@ -94,6 +94,8 @@ def find_group(mined: Mined, group: Any) -> pa.Table:
     """The row of the "groups" table that a user means by a value, a tuple of values or a dict."""
     if not mined.group_by:
         raise OptionError("This result has no groups, so leave `group` out.")
+    if "groups" not in mined.details:
+        raise OptionError(f"A result of {mined.report.miner} is drawn whole, so leave `group` out.")
     groups = mined.details["groups"]
     if isinstance(group, Mapping):
         wanted = tuple(group.get(name, ...) for name in mined.group_by)
@@ -114,7 +116,7 @@ def one_group(mined: Mined, group: pa.Table) -> Mined:
     """The result as if only this row of the "groups" table had been mined."""
     key = group.select(mined.group_by)
     (facts,) = group.to_pylist()
-    rows = matching(mined.rows, key)
+    rows: Any = matching(mined.rows, key)
     rows = rows.drop(*mined.group_by) if is_spark(rows) else rows.drop_columns(list(mined.group_by))
     report = replace(
         mined.report,

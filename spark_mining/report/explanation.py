@@ -111,7 +111,7 @@ def _decided(pick: Row) -> list[str]:
 
 
 def _ranked_row(mined: Mined, rank: int) -> Row:
-    rows = mined.rows
+    rows: Any = mined.rows
     if is_spark(rows):
         return rows.where(rows["rank"] == rank).first().asDict()
     return rows.slice(rank - 1, 1).to_pylist()[0]

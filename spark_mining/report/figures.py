@@ -35,6 +35,7 @@ def plot(mined: Mined, group: Any = ...) -> Figure:
 
 def main_figure(mined: Mined, heading: str = "", rows: pa.Table | None = None) -> Figure:
     """`rows` is the result's top, if the caller has it already."""
+    chart: Figure
     if not mined.report.patterns:
         chart = canvas.new_chart(1.2)
         chart.text(0.5, 0.4, wording.headline(mined.report), ha="center", color=GREY)
@@ -126,7 +127,7 @@ def _itemsets(mined: Mined, rows: pa.Table) -> Figure:
     commonest, sizes = chart.subplots(1, 2)
     names = [_itemset_name(row, mined, 44) for row in best]
     canvas.named_bars(commonest, names, [row["count"] for row in best])
-    canvas.title(commonest, "The commonest" + (" of two items or more" if several else ""))
+    canvas.title(commonest, "The commonest" + (" (2+ items)" if several else ""))
     _histogram(sizes, excerpt.size_counts(mined.rows), "Items in the set", "Itemsets")
     canvas.title(sizes, f"All {mined.report.patterns:,}, by size")
     return chart

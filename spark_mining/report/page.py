@@ -92,7 +92,7 @@ def render(mined: Mined) -> str:
             if report.basket_lengths
             else None,
             group_by=mined.group_by,
-            groups=excerpt.largest_groups(mined, MOST_GROUPS_LISTED).to_pylist() if mined.group_by else [],
+            groups=_listed_groups(mined),
             settings=_settings(report),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -134,6 +134,11 @@ def _picks_panel(mined: Mined, heading: str) -> Panel:
     picks = explanation.picks(mined, tiles.MOST_PICKS)
     reasons = [(pick, explanation.reasons(picks, pick["rank"], mined.report)) for pick in picks]
     return Panel(canvas.as_image_address(figures.main_figure(mined, heading)), reasons)
+
+
+def _listed_groups(mined: Mined) -> list[dict[str, Any]]:
+    """Recommendations and their scores keep no table of groups."""
+    return excerpt.largest_groups(mined, MOST_GROUPS_LISTED).to_pylist() if "groups" in mined.details else []
 
 
 def _facts(report: Report) -> dict[str, str]:

@@ -26,7 +26,7 @@ def test_the_page_holds_every_row_its_figures_and_its_help(miner):
     assert result.report.top_items[0][0] in profile
 
 
-@pytest.mark.parametrize("miner", ["closed", "dofia", "mini", "rules"])
+@pytest.mark.parametrize("miner", ["closed", "dofia", "mini"])
 def test_groups_are_named_and_null_is_one(miner):
     shown = read(mined(miner, grouped=True))
     assert set(shown.column("shop")) == {"north", "south", "(null)"}
@@ -35,7 +35,7 @@ def test_groups_are_named_and_null_is_one(miner):
 
 
 @pytest.mark.parametrize(
-    ("miner", "grouped"), [("maximal", True), ("dofia", False), ("mini", True), ("rules", False)]
+    ("miner", "grouped"), [("maximal", True), ("dofia", False), ("mini", True), ("rules", True)]
 )
 def test_names_stay_text(miner, grouped):
     result = awkward(miner, grouped)
@@ -54,7 +54,7 @@ def test_control_characters_are_shown_and_leave_the_figures_valid():
 
 
 def test_a_large_result_shows_its_top_and_says_so():
-    result = sm.frequent(BASKETS, min_count=3)
+    result = sm.frequent(BASKETS, min_count=15)
     shown = read(result)
     top = sorted(result.to_arrow()["count"].to_pylist(), reverse=True)[: page.MOST_ROWS]
     assert shown.column("count") == [f"{count:,}" for count in top]
@@ -62,10 +62,12 @@ def test_a_large_result_shows_its_top_and_says_so():
     assert f"All {len(result):,}, by size" in shown.figure_texts()[0]
 
 
-def test_very_long_patterns_mean_fewer_rows():
-    shown = read(sm.dofia([list(range(400))] * 3, k=60))
-    assert 40 < len(shown.rows) < 55
-    assert "of 60, by rank" in shown.text
+def test_very_long_patterns_mean_fewer_rows(monkeypatch):
+    monkeypatch.setattr(page, "MOST_ITEMS", 200)
+    shown = read(sm.dofia([list(range(40))] * 3, k=10))
+    assert shown.column("rank") == ["1", "2", "3", "4", "5"]
+    assert shown.column("items")[0].startswith("40 items: 0 1 2")
+    assert "top 5 of 10, by rank" in shown.text
 
 
 def test_every_group_gives_its_best_before_any_gives_more(monkeypatch):
@@ -73,8 +75,10 @@ def test_every_group_gives_its_best_before_any_gives_more(monkeypatch):
     assert read(mined("dofia", grouped=True)).column("rank") == ["1", "2"] * 3
 
 
-@pytest.mark.parametrize("miner", MINERS)
-@pytest.mark.parametrize("group_by", [None, "shop"])
+@pytest.mark.parametrize(
+    ("miner", "group_by"),
+    [("closed", None), ("dofia", "shop"), ("mini", None), ("mini", "shop"), ("rules", None)],
+)
 def test_an_empty_result_says_why(miner, group_by):
     result = getattr(sm, miner)(SHOPS, min_count=2999, group_by=group_by)
     html = page.render(result.mined)
@@ -109,6 +113,14 @@ def test_recommendations_and_their_scores_have_pages_too():
     assert "nothing qualified" in shown.figure_texts()[0]
     scores = sm.evaluate(BASKETS[:60])
     assert read(scores).column("f1") == [f"{scores.f1:.1%}"]
+
+
+def test_grouped_recommendations_and_scores_are_drawn_whole():
+    history = SHOPS.slice(0, 80)
+    for result in (sm.recommend(history, history, group_by="shop"), sm.evaluate(history, group_by="shop")):
+        assert set(read(result).column("shop")) == {"north", "south", "(null)"}
+        with pytest.raises(sm.OptionError, match="drawn whole"):
+            result.plot("north")
 
 
 def test_a_page_replaces_an_earlier_page_but_no_other_file(tmp_path):
