@@ -6,7 +6,7 @@ product's keywords, and return one dict a row under the product's column names.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from fractions import Fraction
 from functools import cache
 
@@ -60,13 +60,17 @@ class Problem:
             min_count = max(2, count_for(default_support, self.n))
         self.min_count = min_count or count_for(min_support, self.n)
         self.min_size, self.max_size, self.must_contain = min_size, max_size or math.inf, set(must_contain)
-        self.allowed = sorted(item for item in self.counts if within is None or item in within)
-        self.holders = {}
-        self._list_supersets((), range(self.n), self.allowed)
+        common = (item for item, count in self.counts.items() if count >= self.min_count)
+        self.allowed = sorted(item for item in common if within is None or item in within)
+        self.holders, self._holders_of_item = {}, defaultdict(set)
+        for t, basket in enumerate(self.baskets):
+            for item in basket:
+                self._holders_of_item[item].add(t)
+        self._list_supersets((), set(range(self.n)), self.allowed)
 
     def _list_supersets(self, itemset, holders, later_items):
         for position, item in enumerate(later_items):
-            remaining = [t for t in holders if item in self.baskets[t]]
+            remaining = holders & self._holders_of_item[item]
             if len(remaining) >= self.min_count:
                 self.holders[(*itemset, item)] = remaining
                 self._list_supersets((*itemset, item), remaining, later_items[position + 1 :])

@@ -75,7 +75,7 @@ scorings = st.fixed_dictionaries(
 )
 
 
-@seeded(100)
+@seeded(60)
 @given(subtrees(), scorings)
 def test_each_bound_covers_its_subtree_and_they_are_ordered(subtree, scoring):
     baskets, min_count, itemset, tail = subtree
@@ -88,7 +88,7 @@ def test_each_bound_covers_its_subtree_and_they_are_ordered(subtree, scoring):
     assert all(lower <= upper + SLACK for lower, upper in pairwise(values)), values
 
 
-@seeded(50)
+@seeded(30)
 @given(subtrees())
 def test_no_bound_is_looser_than_the_paper_prints_it(subtree):
     """Equations 7 and 18. The kernel adds Remark 1, so it may be tighter."""

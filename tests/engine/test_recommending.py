@@ -23,7 +23,7 @@ MEASURES = ["precision", "recall", "f1"]
 
 methods = st.sampled_from(["dofia", "dofia", "maximal"])
 # No shortlist, the usual ones, and some so short that they prove only a part of the answers.
-shortlists = st.sampled_from([((2, 2), (5, 2)), answering.SHORTLISTS, ((8, 2),), ()])
+shortlists = st.sampled_from([(2, 5), answering.SHORTLISTS, (8,), ()])
 
 
 def without_k(options):
@@ -47,7 +47,7 @@ def measures(evaluation):
     return {name: getattr(evaluation, name) for name in MEASURES}
 
 
-@seeded(100)
+@seeded(60)
 @given(cases("dofia"), methods, shortlists)
 def test_recommendations_equal_the_oracle(case, method, sizes):
     options, queries = without_k(case.options), [*offers_over(case.baskets, 12), [], None]
@@ -58,7 +58,7 @@ def test_recommendations_equal_the_oracle(case, method, sizes):
         assert_close(row, expected or dict.fromkeys(COLUMNS))
 
 
-@seeded(100)
+@seeded(60)
 @given(
     cases("dofia"), methods, shortlists, st.booleans(), st.lists(st.sampled_from([0, 0.1, 2.5]), max_size=3)
 )

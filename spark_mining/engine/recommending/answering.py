@@ -9,10 +9,10 @@ from spark_mining.engine.recommending.requests import Answers, Requests, holds_a
 from spark_mining.engine.threads import map_on_threads
 from spark_mining.model.patterns import Patterns
 
-# Each size of shortlist, with the fewest waiting requests that can repay it.
-SHORTLISTS = ((64, 4), (2048, 32), (32_768, 512))
-# What setting up one search costs, in the walker's units of work.
-_SETUP_WORK = 1_000_000
+SHORTLISTS = (64, 2048, 32_768)
+_FEWEST_SHARING = 4
+# What ranking and matching one entry of a shortlist costs, in the walker's units of work.
+_ENTRY_WORK = 8_000
 
 
 def answer(history: History, requests: Requests, effort: Effort) -> tuple[Patterns, np.ndarray]:
@@ -24,13 +24,14 @@ def answer(history: History, requests: Requests, effort: Effort) -> tuple[Patter
     pending = np.flatnonzero(possible[requests.offer_of])
 
     # What is closed among all items on offer need not be so within one offer.
-    for size, least in () if history.goal.closed_only else SHORTLISTS:
-        if len(pending) < least:
+    for size in () if history.goal.closed_only else SHORTLISTS:
+        if len(pending) < _FEWEST_SHARING:
             break
         # One request searched alone tells what the rest would cost. A shortlist may spend half of that.
-        searched = len(effort.work)
         _search_each(history, requests, pending[:1], effort, answers)
-        pending, budget = pending[1:], len(pending) * (_SETUP_WORK + sum(effort.work[searched:])) // 2
+        pending, budget = pending[1:], len(pending) * effort.work[-1] // 2
+        if budget < size * _ENTRY_WORK:
+            break
         unproven = shortlists.settle(history, requests, pending, size, budget, effort, answers)
         if unproven is None:
             break

@@ -22,6 +22,8 @@ from spark_mining.model.tasks import Task
 
 METHODS = ("dofia", "maximal")
 ANY_WORK = 1 << 60
+# What setting up a search costs, in the walker's units of work: once, and for each cell of the offered items.
+_SETUP_WORK, _CELL_WORK = 1_000_000, 60
 
 
 class HeldOut(NamedTuple):
@@ -84,7 +86,9 @@ class History:
         """The `search.keep` best itemsets within `offer` (ascending codes), or None if over `budget`."""
         baskets = self._cut_to(offer, held_out)
         counts = np.bincount(baskets.items, np.repeat(baskets.weights, np.diff(baskets.offsets)), len(offer))
+        setup = _SETUP_WORK + _CELL_WORK * int(self.vocabulary.counts[offer].sum())
         if counts.max(initial=0) < self.search.min_count:
+            effort.work.append(setup)
             return nothing(self.search)
         search = replace(
             self.search,
@@ -96,7 +100,7 @@ class History:
         task = Task((root_branch(search),), budget)
         outcome = run_task(encoding.index(baskets, len(offer)), search, task, effort.stop.is_set)
         effort.nodes.append(outcome.nodes)
-        effort.work.append(outcome.work)
+        effort.work.append(setup + outcome.work)
         if outcome.unexplored and outcome.work < budget:
             raise LimitError(
                 "`time_limit` passed before every query was answered. Raise it, or raise the threshold."
