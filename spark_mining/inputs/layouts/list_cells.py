@@ -8,14 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import by_distinct, map_values, null_where, without_nulls
+from spark_mining.inputs.arrays import by_distinct, map_values, null_where, texts, without_nulls
 from spark_mining.inputs.columns import quote
 from spark_mining.inputs.separators import SPACE, count_separators
 from spark_mining.model.errors import InputError
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _BRACKETED = rf"(?s)^(?:\[(?:{_QUOTED}|[^\[\]])*\]|\{{(?:{_QUOTED}|[^{{}}])*\}})$"
-_ONE_QUOTED = re.compile(_QUOTED, re.DOTALL)
 _NULL_WORDS = ("null", "NULL", "None", "nan", "NaN")
 # Tidying a cell replaces this character with its equivalent, so no item can hold it.
 _ITEM_END = "\u2000"
@@ -62,17 +61,18 @@ def _split_literal(cells: pa.Array, separator: str) -> pa.ListArray:
 
 
 def _unquoted(pieces: pa.Array) -> pa.Array:
-    return items.tidy(pa.array([_unquote(piece.strip()) for piece in pieces.to_pylist()], pa.string()))
+    pieces = pc.utf8_trim_whitespace(pieces)
+    quoted = pc.match_substring_regex(pieces, f"(?s)^(?:{_QUOTED})$")
+    bare = null_where(pc.is_in(pieces, texts(_NULL_WORDS)), pieces)
+    values = pc.if_else(quoted, pc.utf8_slice_codeunits(pieces, 1, -1), bare)
+    escaped = pc.and_(quoted, pc.match_substring(pieces, "\\"))
+    unescaped = texts([_unescaped(piece) for piece in pieces.filter(escaped).to_pylist()])
+    return items.tidy(pc.replace_with_mask(values, escaped, unescaped))
 
 
-def _unquote(piece: str) -> str | None:
-    if not _ONE_QUOTED.fullmatch(piece):
-        return None if piece in _NULL_WORDS else piece
-    if "\\" not in piece:
-        return piece[1:-1]
+def _unescaped(piece: str) -> bytes:
     try:
-        item = json.loads(piece, strict=False) if piece[0] == '"' else ast.literal_eval(piece)
-        return item.encode().decode()  # Half of a surrogate pair fails here, and not later in Arrow.
+        return (json.loads(piece, strict=False) if piece[0] == '"' else ast.literal_eval(piece)).encode()
     except (ValueError, SyntaxError):
         raise InputError(
             f"The list item {quote(piece)} has a backslash that is no valid escape. Correct it."
