@@ -58,13 +58,20 @@ def explain(error: BaseException) -> str | None:
     """None for a fault of ours, which deserves its traceback."""
     if isinstance(error, MiningError):
         return str(error)
-    if isinstance(error, KeyboardInterrupt | click.Abort):
+    if _follows_interrupt(error):
         return "Interrupted."
     if isinstance(error, MemoryError):
         return "Out of memory. Raise `min_count`, lower `max_patterns`, or run on a cluster with `master`."
     if isinstance(error, OSError):
         return f"{error.strerror}: {error.filename}" if error.filename else str(error)
     return None
+
+
+def _follows_interrupt(error: BaseException | None) -> bool:
+    """PySpark and click both raise errors of their own while an interrupt unwinds."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
 
 
 def exit_code(error: BaseException) -> int:

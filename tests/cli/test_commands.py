@@ -100,6 +100,18 @@ def test_no_rows_come_with_a_reason(cli, line, code, message):
     assert message in run.err
 
 
+def test_an_error_raised_by_an_interrupt_is_reported_as_the_interrupt(cli, monkeypatch):
+    def interrupted(job):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise RuntimeError("the JVM's pipe broke")
+
+    monkeypatch.setattr("spark_mining.cli.running.run", interrupted)
+    run = cli("closed tiny.csv")
+    assert (run.code, run.err) == (1, "Error: Interrupted.\n")
+
+
 def test_what_was_dropped_is_said(cli):
     assert "Dropped: 2 " in cli("closed tiny.csv --max-basket-size 2").err
 
