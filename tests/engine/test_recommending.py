@@ -92,6 +92,21 @@ def test_shortlists_change_no_answer_on_larger_data(options):
     assert run() == one_by_one
 
 
+@pytest.mark.parametrize("occupancy", ["harmonic", "arithmetic"])
+@pytest.mark.parametrize("min_occupancy", [0, 0.7])
+def test_leaving_out_a_long_basket_can_lift_an_itemset_past_the_shortlist(occupancy, min_occupancy):
+    """{1, 2} ranks low while the long basket counts, and first without it."""
+    rivals = [
+        [*range(10 * rival, 10 * rival + 9 - rival), -9 * rival - copy]
+        for rival in (1, 2, 3)
+        for copy in range(3)
+    ]
+    baskets = [*rivals, [1, 2], [1, 2], [1, 2, *range(100, 200)]]
+    options = {"occupancy": occupancy, "min_occupancy": min_occupancy, "min_count": 2}
+    with patch.object(answering, "SHORTLISTS", (2,)):
+        assert_close(measures(sm.evaluate(baskets, **options)), oracle.evaluate(baskets, **options))
+
+
 def test_a_recommendation_can_lie_outside_the_global_top_1000():
     history = [list(range(20))] * 50 + [[100, 101, *range(10 * row, 10 * row + 8)] for row in range(20, 25)]
     assert [100, 101] not in recommended(sm.dofia(history, 100_000))
