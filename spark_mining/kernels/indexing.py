@@ -61,7 +61,7 @@ def _list_holders(arrays: IndexedBaskets, ends: np.ndarray) -> None:
         start = data.bitmap_starts[item]
         if start >= 0:
             for holder in range(data.holder_offsets[item], data.holder_offsets[item + 1]):
-                row = data.holders[holder]
+                row = np.int64(data.holders[holder])
                 data.bitmaps[start + (row >> 6)] |= 1 << (row & 63)
 
 

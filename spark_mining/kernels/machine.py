@@ -87,7 +87,22 @@ def _strip(typing_context: Any, arrays: Any) -> Any:
     return _bare_type(arrays)(arrays), emit
 
 
+class _Fields:
+    """A record's fields as attributes, as compiled code has them."""
+
+    def __init__(self, record: np.void) -> None:
+        self.__dict__["record"] = record
+
+    def __getattr__(self, name: str) -> Any:
+        return self.record[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.record[name] = value
+
+
 @_compiled_as(_strip)
 def pointers(arrays: Any) -> Any:
     """An array, or a named tuple of them, as pointers. Use it on arguments only, which outlive the call."""
-    return arrays
+    if isinstance(arrays, tuple):
+        return type(arrays)(*map(pointers, arrays))
+    return list(map(_Fields, arrays)) if isinstance(arrays, np.ndarray) and arrays.dtype.names else arrays

@@ -194,7 +194,7 @@ def count_classes(
                         hole -= 1
                     entries[hole, 1] = group
                     written += 1
-                tally[group] += 1 << data.shifts[rows[position]]
+                tally[group] += 1 << np.int64(data.shifts[rows[position]])
                 position += 1
             for entry in range(run, written):
                 entries[entry, 0], entries[entry, 2] = length, tally[entries[entry, 1]]
