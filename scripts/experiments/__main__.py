@@ -11,7 +11,7 @@ from pathlib import Path
 
 import spark_mining as sm
 from scripts.experiments import efficiency, recommending, summaries
-from scripts.experiments.manual import Manual
+from scripts.manual import Manual
 
 EXPERIMENTS = {"efficiency": efficiency.run, "recommending": recommending.run, "summaries": summaries.run}
 
@@ -25,7 +25,7 @@ def main(arguments: list[str] | None = None) -> None:
     if options.data is None:
         parser.error("set SPARK_MINING_DATA, or --data, to the folder of public data sets")
 
-    manual = Manual(options.docs)
+    manual = Manual(options.docs / "experiments.md")
     for miner in (sm.closed, sm.maximal, sm.dofia, sm.mini):  # No timing should include compilation.
         miner(sm.generate(500, mean_length=5), min_count=10)
     started = time.process_time()

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 import spark_mining as sm
-from scripts.experiments.manual import Manual
+from scripts.manual import Manual
 from spark_mining.inputs import as_dataset
 from spark_mining.inputs.options import InputOptions
 from spark_mining.report import canvas

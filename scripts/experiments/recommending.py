@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 import spark_mining as sm
-from scripts.experiments.manual import Manual
+from scripts.manual import Manual
 from spark_mining.report import canvas
 from spark_mining.report.canvas import BLUE, ORANGE, PALE
 

@@ -5,7 +5,7 @@ from statistics import mean
 from typing import Any
 
 import spark_mining as sm
-from scripts.experiments.manual import Manual
+from scripts.manual import Manual
 from scripts.planting import noise_baskets, planted_baskets, recovered
 from spark_mining.inputs import as_dataset
 from spark_mining.inputs.options import InputOptions

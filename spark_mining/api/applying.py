@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from spark_mining.api.applying_input import Target, read_target
 from spark_mining.api.result import Result, to_pandas
-from spark_mining.engine.codebook import list_sizes
-from spark_mining.engine.matching import Applier, Catalog, Matcher
-from spark_mining.engine.suggesting import Chooser, Suggester
+from spark_mining.engine.applying.codebook import list_sizes
+from spark_mining.engine.applying.matching import Applier, Catalog, Matcher
+from spark_mining.engine.applying.suggesting import Chooser, Suggester
 from spark_mining.engine.threads import available_cores, map_on_threads
 from spark_mining.model import checks
 from spark_mining.model.dataset import is_spark

@@ -17,7 +17,7 @@ from spark_mining.engine.recommending.history import METHODS, Effort
 from spark_mining.engine.recommending.recommender import NODES, Group, Recommender, index_groups, report_on
 from spark_mining.engine.threads import available_cores
 from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.reading import all_options, as_dataset
+from spark_mining.inputs.reading import all_options, as_dataset, respelled
 from spark_mining.model import checks
 from spark_mining.model.dataset import ITEMS, is_spark
 from spark_mining.model.errors import OptionError
@@ -123,7 +123,8 @@ class _Job:
             )
         owners = (InputOptions, Dofia, Constraints, Execution)
         reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
-        self.query, self.reading = Query(self.goal, constraints), all_options(history, reading)
+        self.query = Query(self.goal, respelled(constraints, history, reading))
+        self.reading = all_options(history, reading)
         self.threads, self.deadline = self.execution.threads or available_cores(), deadline_of(self.execution)
         self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
         self.options |= {"time_limit": self.execution.time_limit}

@@ -105,7 +105,7 @@ class Result:
         return plot(self.mined, group)
 
     def to_html(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write one page that works offline. It replaces an earlier page, but no other file unless told to."""
+        """Write one page that works offline. It replaces an earlier page, but no other file unasked."""
         from spark_mining.report.page import write
 
         write(self.mined, path, overwrite)

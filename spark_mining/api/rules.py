@@ -8,7 +8,7 @@ from typing import Any
 
 from spark_mining.api.miners import mine
 from spark_mining.api.result import Result
-from spark_mining.engine.rules import Derivation, derive_rules
+from spark_mining.engine.rules.deriving import Derivation, derive_rules
 from spark_mining.inputs import all_options, as_dataset, respelled
 from spark_mining.inputs.options import InputOptions
 from spark_mining.model.dataset import Dataset, Rows, is_spark

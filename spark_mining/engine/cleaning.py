@@ -95,7 +95,7 @@ def recoded(rows: Ragged, codes: np.ndarray) -> tuple[Ragged, np.ndarray]:
 
 
 def as_labels(values: Sequence[Any], kind: pa.DataType) -> list[pa.Array | None]:
-    """Items named in an option, in the data's type, so that "7" finds 7. None where there is no such value."""
+    """Items named in an option, in the data's type, so that "7" finds 7. None if there is no such value."""
     labels: list[pa.Array | None] = []
     for value in values:
         label = None

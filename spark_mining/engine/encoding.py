@@ -59,7 +59,8 @@ def _hashes(baskets: Baskets) -> np.ndarray:
     hashes = np.empty(len(baskets.weights), np.int64)
     kinds = (np.int64, np.int32, np.int64, np.int32)
     hash_rows(
-        Baskets(*(np.require(array, kind, "CW") for array, kind in zip(baskets, kinds, strict=True))), hashes
+        Baskets(*(np.require(array, kind, ["C", "W"]) for array, kind in zip(baskets, kinds, strict=True))),
+        hashes,
     )
     return hashes
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from spark_mining.engine.objectives import eligible_scores
 from spark_mining.engine.rounds import Rounds
 from spark_mining.engine.search import Search
-from spark_mining.engine.summarising import PROBE, PROBE_WORK
+from spark_mining.engine.summary.summarising import PROBE, PROBE_WORK
 from spark_mining.model.baskets import Vocabulary
 from spark_mining.model.query import Dofia, Mini, Query
 from spark_mining.model.report import Report
@@ -19,8 +19,8 @@ def why_empty(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabula
     item, count = report.top_items[0]
     if count < report.min_count:
         return (
-            f"There are no patterns: the commonest item, {item!r}, is in {count:,} of {report.baskets:,} baskets, "
-            f"below {threshold}. Lower `min_count` or `min_support`."
+            f"There are no patterns: the commonest item, {item!r}, is in {count:,} of "
+            f"{report.baskets:,} baskets, below {threshold}. Lower `min_count` or `min_support`."
         )
     if isinstance(goal, Mini) and goal.significance is not None and len(vocabulary.labels):
         reason = _none_significant(rounds, replace(search, min_count=report.min_count), goal)
@@ -43,7 +43,8 @@ def _none_significant(rounds: Rounds, search: Search, goal: Mini) -> str | None:
         return None
     log10_p = -best.scores["score"][0] / math.log(10)
     cutoff = -eligible_scores(search, best.items.sizes)[0] / math.log(10)
+    best_found = "best p-value found" if standing.pending else "best p-value"
     return (
-        f"No itemset is significant: the best p-value{' found' if standing.pending else ''} is 10^{log10_p:.2f}, "
-        f"and the cutoff for its size is 10^{cutoff:.2f}. With `significance` none, MINI ranks them anyway."
+        f"No itemset is significant: the {best_found} is 10^{log10_p:.2f}, and the cutoff for its size is "
+        f"10^{cutoff:.2f}. To rank them anyway, give `significance` none."
     )

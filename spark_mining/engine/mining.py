@@ -17,7 +17,7 @@ from spark_mining.engine.encoding import choose_vocabulary
 from spark_mining.engine.rounds import Rounds
 from spark_mining.engine.runner import Runner
 from spark_mining.engine.search import Search
-from spark_mining.engine.summarising import summarise, summarise_at_lowest_count
+from spark_mining.engine.summary.summarising import summarise, summarise_at_lowest_count
 from spark_mining.model.arrow import to_arrow, to_numpy
 from spark_mining.model.baskets import Census, Vocabulary
 from spark_mining.model.errors import InputError

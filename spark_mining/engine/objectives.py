@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from spark_mining.engine import quality
-from spark_mining.engine.cover import profile, rescore
 from spark_mining.engine.ranking import rank_order, rounded
 from spark_mining.engine.search import UNLIMITED, Search
+from spark_mining.engine.summary.cover import profile, rescore
 from spark_mining.kernels import state as walker
 from spark_mining.kernels.mini import significance_cutoffs
 from spark_mining.model.arrow import as_bytes, to_numpy

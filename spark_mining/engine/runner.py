@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from spark_mining.engine.cover import Cover, Profiles
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover, Profiles
 from spark_mining.model.baskets import Census, Vocabulary
 from spark_mining.model.dataset import Rows
 from spark_mining.model.query import Query

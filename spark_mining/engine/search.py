@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spark_mining.engine.cover import Cover
+from spark_mining.engine.summary.cover import Cover
 from spark_mining.model.baskets import Vocabulary
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import Dofia, Goal, Itemsets, Query

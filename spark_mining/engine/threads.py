@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from spark_mining.engine import encoding
 from spark_mining.engine.cleaning import census_of, clean
-from spark_mining.engine.cover import Cover, Profiles, profile
 from spark_mining.engine.decoding import itemset_batches, result_schema
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover, Profiles, profile
 from spark_mining.engine.worker import run_task
 from spark_mining.model.baskets import Census, Vocabulary
 from spark_mining.model.patterns import Patterns

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -31,6 +31,7 @@ event.register("numba:compile", _CompileNotice())
 
 # NumPy's error model leaves out the checks that would raise, which also lets Numba drop reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -45,9 +46,9 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so counts no references."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return cast(Function, numba.njit(**_HELPER_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A helper so short, or called so often, that the call would cost as much as the work."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+    return cast(Function, numba.njit(forceinline=True, **_HELPER_OPTIONS)(function))

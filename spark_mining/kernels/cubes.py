@@ -33,7 +33,7 @@ def expand(
 
 
 def _writable(cubes: Ragged) -> tuple[np.ndarray, np.ndarray]:
-    return np.require(cubes.offsets, np.int64, "CW"), np.require(cubes.values, np.int32, "CW")
+    return np.require(cubes.offsets, np.int64, ["C", "W"]), np.require(cubes.values, np.int32, ["C", "W"])
 
 
 @inlined

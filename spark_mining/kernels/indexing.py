@@ -3,7 +3,7 @@
 import numpy as np
 
 from spark_mining.kernels.compiler import helper, inlined, kernel
-from spark_mining.kernels.machine import Pointer, lowest_bit, pointers
+from spark_mining.kernels.machine import Pointer, int64, lowest_bit, pointers
 from spark_mining.kernels.rows import count_values, take_rows
 from spark_mining.model.baskets import Baskets, IndexedBaskets
 from spark_mining.model.ragged import Ragged, offsets_of
@@ -61,7 +61,7 @@ def _list_holders(arrays: IndexedBaskets, ends: np.ndarray) -> None:
         start = data.bitmap_starts[item]
         if start >= 0:
             for holder in range(data.holder_offsets[item], data.holder_offsets[item + 1]):
-                row = np.int64(data.holders[holder])
+                row = int64(data.holders[holder])
                 data.bitmaps[start + (row >> 6)] |= 1 << (row & 63)
 
 
@@ -94,7 +94,7 @@ def find_rows(data: IndexedBaskets, row_count: int, itemset: Pointer, size: int,
                 bits &= bits - 1
         return found
     for holder in range(starts[rarest], starts[rarest + 1]):
-        row, index = np.int64(data.holders[holder]), 0
+        row, index = int64(data.holders[holder]), 0
         while index < size and (itemset[index] == rarest or _holds(data, row, itemset[index])):
             index += 1
         if index == size:

@@ -16,6 +16,9 @@ from numba.extending import intrinsic
 Pointer: TypeAlias = np.ndarray
 Record: TypeAlias = Any
 
+int64: Any = np.int64
+"""Widens an integer read from a narrow array. In a kernel, `int` would keep its width."""
+
 _ALL_BITS = (1 << 64) - 1
 
 
@@ -57,18 +60,22 @@ def at(pointer: Pointer, offset: int) -> Pointer:
     return pointer[offset:]
 
 
+def _is_named_tuple(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple)
+
+
 def _is_plain_array(kind: Any) -> bool:
     return isinstance(kind, types.Array) and not isinstance(kind.dtype, types.Record)
 
 
 def _bare_type(kind: Any) -> Any:
-    if isinstance(kind, types.BaseNamedTuple):
+    if _is_named_tuple(kind):
         return types.BaseTuple.from_types([_bare_type(member) for member in kind], kind.instance_class)
     return types.CPointer(kind.dtype) if _is_plain_array(kind) else kind
 
 
 def _bare_value(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, types.BaseNamedTuple):
+    if _is_named_tuple(kind):
         members = [
             _bare_value(context, builder, each, builder.extract_value(value, i))
             for i, each in enumerate(kind)

@@ -4,11 +4,9 @@ Intersecting the parent's bitmaps wins on dense data. Reading the child's rows w
 also yields a smaller matrix for everything below.
 """
 
-import numpy as np
-
 from spark_mining.kernels.bitmaps import count_both, fill, intersect, is_subset
 from spark_mining.kernels.compiler import helper, inlined
-from spark_mining.kernels.machine import Record, at, lowest_bit
+from spark_mining.kernels.machine import Record, at, int64, lowest_bit
 from spark_mining.kernels.nodes import column_rows, copy_column, set_column
 from spark_mining.kernels.state import ALL, MAXIMAL, NO_ROOM, OPENED, REJECTED, UNRANKED, State
 
@@ -115,7 +113,7 @@ def _gather_holders(state: State, item: int) -> int:
     data, rows = state.data, 0
     for index in range(data.holder_offsets[item], data.holder_offsets[item + 1]):
         state.gathered[rows] = data.holders[index]
-        rows += np.int64(state.in_branch[data.holders[index]])
+        rows += int64(state.in_branch[data.holders[index]])
     return rows
 
 
@@ -139,7 +137,7 @@ def _tally_items(state: State, rows: int, child: Record) -> int:
     distinct = total = cells = 0
     for index in range(rows):
         row = state.gathered[index]
-        weight = 1 << np.int64(data.shifts[row])
+        weight = 1 << int64(data.shifts[row])
         total += weight
         cells += data.offsets[row + 1] - data.offsets[row]
         for cell in range(data.offsets[row], data.offsets[row + 1]):
@@ -200,7 +198,7 @@ def _assign_slots(state: State, rows: int, child: Record) -> int:
     length = -1
     for index in range(rows):
         row = state.gathered[index]
-        shift = np.int64(data.shifts[row])
+        shift = int64(data.shifts[row])
         if by_length and data.lengths[row] != length:
             length, shifts_open = data.lengths[row], 0
         if not shifts_open >> shift & 1 or next_slot[shift] & 63 == 0:

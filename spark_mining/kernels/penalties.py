@@ -11,7 +11,7 @@ import numpy as np
 from spark_mining.kernels.binomial import log_tail
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.indexing import find_rows
-from spark_mining.kernels.machine import Pointer, at, pointers
+from spark_mining.kernels.machine import Pointer, at, int64, pointers
 from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.ragged import Ragged
 
@@ -194,7 +194,7 @@ def count_classes(
                         hole -= 1
                     entries[hole, 1] = group
                     written += 1
-                tally[group] += 1 << np.int64(data.shifts[rows[position]])
+                tally[group] += 1 << int64(data.shifts[rows[position]])
                 position += 1
             for entry in range(run, written):
                 entries[entry, 0], entries[entry, 2] = length, tally[entries[entry, 1]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spark_mining.kernels.compiler import inlined, kernel
-from spark_mining.kernels.machine import pointers
+from spark_mining.kernels.machine import int64, pointers
 from spark_mining.model.baskets import Baskets
 from spark_mining.model.ragged import Ragged, offsets_of
 
@@ -21,7 +21,8 @@ def number_from(lowest: int, values: np.ndarray, cells: np.ndarray, present: np.
 def recode(old: Ragged, codes: np.ndarray, seen_in: np.ndarray, new: Ragged, counts: np.ndarray) -> None:
     """Replace each value by `codes[value]`, leaving out negative codes and repeats within a row.
 
-    `counts` gains, by old value, the rows that hold it or, if it is left out, the cells. `seen_in` starts at -1.
+    `counts` gains, by old value, the rows that hold it or, if it is left out, the cells.
+    `seen_in` starts at -1.
     """
     source, target = pointers(old), pointers(new)
     code_of, last_row, tally = pointers(codes), pointers(seen_in), pointers(counts)
@@ -43,7 +44,7 @@ def scramble(value: int) -> int:
     mixed = np.uint64(value) + np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.int64(mixed ^ mixed >> np.uint64(31))  # type: ignore[return-value]
+    return int64(mixed ^ mixed >> np.uint64(31))
 
 
 @kernel
@@ -51,9 +52,9 @@ def hash_rows(arrays: Baskets, hashes: np.ndarray) -> None:
     """A hash of each row's length and items that ignores their order."""
     baskets = pointers(arrays)
     for row in range(len(hashes)):
-        total = np.int64(baskets.lengths[row])
+        total = int64(baskets.lengths[row])
         for cell in range(baskets.offsets[row], baskets.offsets[row + 1]):
-            total += scramble(np.int64(baskets.items[cell]))
+            total += scramble(int64(baskets.items[cell]))
         hashes[row] = scramble(total)
 
 
@@ -88,7 +89,7 @@ def take_rows(rows: Ragged, indices: np.ndarray) -> Ragged:
     starts = rows.offsets[indices]
     offsets = offsets_of(rows.offsets[indices + 1] - starts)
     taken = Ragged(offsets, np.empty(offsets[-1], np.int32))
-    _copy_rows(starts, np.require(rows.values, np.int32, "CW"), taken)
+    _copy_rows(starts, np.require(rows.values, np.int32, ["C", "W"]), taken)
     return taken
 
 

@@ -101,7 +101,7 @@ class Walker:
         self._branch = branch
 
     def advance(self, work: int, patterns: int | None = None) -> bool:
-        """Walk for about this much work, or until this many patterns wait. Returns whether the branch is done."""
+        """Walk for this much work, or until this many patterns wait. Returns whether the branch is done."""
         room = len(self._state.output.counts)
         self._progress["emit_limit"] = room if patterns is None else min(room, patterns)
         self._progress["budget"] = self.work + work
@@ -121,7 +121,7 @@ class Walker:
         )
         for name, size in used.items():
             old = getattr(self._state, name)
-            new = np.empty(2 * len(old), np.int64)  # Pages that are never written cost no memory.
+            new: Any = np.empty(2 * len(old), np.int64)  # Pages that are never written cost no memory.
             new[:size] = old[:size]
             self._state = self._state._replace(**{name: new})
 

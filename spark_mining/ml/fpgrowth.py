@@ -8,9 +8,9 @@ from pyspark.sql.types import ArrayType, NumericType, StringType, StructField
 
 from spark_mining.api.miners import frequent
 from spark_mining.api.result import Result
-from spark_mining.engine.codebook import Codebook
-from spark_mining.engine.matching import Catalog
-from spark_mining.engine.suggesting import Predictor
+from spark_mining.engine.applying.codebook import Codebook
+from spark_mining.engine.applying.matching import Catalog
+from spark_mining.engine.applying.suggesting import Predictor
 from spark_mining.ml.params import HasOptions, Option, real, whole
 from spark_mining.ml.stages import MinedModel, Miner
 from spark_mining.model import checks

@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructField, StructType
 
-from spark_mining.engine.codebook import Codebook
-from spark_mining.engine.matching import Answers, Applier
+from spark_mining.engine.applying.codebook import Codebook
+from spark_mining.engine.applying.matching import Answers, Applier
 from spark_mining.model.dataset import ITEMS
 from spark_mining.spark.frames import arrow_schema, portable_schema, quoted, spark_schema
 from spark_mining.spark.remote import Batches, map_as

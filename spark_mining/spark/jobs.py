@@ -3,8 +3,9 @@
 import signal
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -40,13 +41,17 @@ def cancellable(session: SparkSession) -> Iterator[None]:
     else:
         context: Any = session.sparkContext
         add, remove, cancel = context.addJobTag, context.removeJobTag, context.cancelJobsWithTag
-    with _signals_as_exceptions():
+
+    def stop() -> None:
+        with suppress(Exception):  # The session may be what failed, and that error matters more.
+            cancel(tag)
+
+    with _stopping_on_signals(stop):
         add(tag)
         try:
             yield
         except BaseException:
-            with suppress(Exception):  # The session may be what failed, and that error matters more.
-                cancel(tag)
+            stop()
             raise
         finally:
             with suppress(Exception):
@@ -54,25 +59,47 @@ def cancellable(session: SparkSession) -> Iterator[None]:
 
 
 @contextmanager
-def _signals_as_exceptions() -> Iterator[None]:
-    """Handlers that the caller installed stay in place, and only the main thread gets signals."""
-    replaced = {}
-    if threading.current_thread() is threading.main_thread():
-        # PySpark's own handler would cancel every job of the application, and fails inside a JVM call.
-        if getattr(signal.getsignal(signal.SIGINT), "__module__", "").startswith("pyspark"):
-            replaced[signal.SIGINT] = signal.signal(signal.SIGINT, signal.default_int_handler)
-        if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-            replaced[signal.SIGTERM] = signal.signal(signal.SIGTERM, _terminate)
+def _stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` as soon as a signal's handler raises: PySpark waits for its job before it lets that out."""
+    raised: list[BaseException] = []
+
+    def handle(handler: Callable[..., Any], number: int, frame: FrameType | None) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as interruption:
+            raised.append(interruption)
+            # This thread's connection to Spark is in the middle of a call.
+            threading.Thread(target=stop, daemon=True).start()
+            raise
+
+    replaced = {number: signal.signal(number, partial(handle, each)) for number, each in _handlers().items()}
     try:
         yield
-    except _Terminated:
-        if signal.SIGTERM in replaced:
+    except BaseException as error:
+        if raised and isinstance(raised[0], _Terminated) and replaced[signal.SIGTERM] is signal.SIG_DFL:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)
+        if raised and error is not raised[0]:  # The cancelled job's own failure took its place.
+            raise raised[0] from None
         raise
     finally:
         for number, handler in replaced.items():
             signal.signal(number, handler)
+
+
+def _handlers() -> dict[int, Callable[..., Any]]:
+    """What each signal is to do during a run. Only the main thread gets signals."""
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    interrupt, terminate = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
+    # PySpark's own handler would cancel every job of the application, and fails inside a JVM call.
+    if (getattr(interrupt, "__module__", None) or "").startswith("pyspark"):
+        interrupt = signal.default_int_handler
+    chosen = {
+        signal.SIGINT: interrupt,
+        signal.SIGTERM: _terminate if terminate is signal.SIG_DFL else terminate,
+    }
+    return {number: handler for number, handler in chosen.items() if callable(handler)}
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:

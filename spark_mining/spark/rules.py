@@ -8,10 +8,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from spark_mining.engine.matching import Catalog, Matcher
-from spark_mining.engine.rule_cuts import cuts_of
-from spark_mining.engine.rule_measures import MEASURES, Counts, measures, passing
-from spark_mining.engine.rules import Derivation
+from spark_mining.engine.applying.matching import Catalog, Matcher
+from spark_mining.engine.rules.cuts import cuts_of
+from spark_mining.engine.rules.deriving import Derivation
+from spark_mining.engine.rules.measures import MEASURES, Counts, measures, passing
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.report import Mined
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT, SIDES, Rules
@@ -27,7 +27,7 @@ _COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 def derive_rules_on_spark(
     itemsets: Mined, baskets: DataFrame, derivation: Derivation
 ) -> tuple[DataFrame, int, Callable[[], None]]:
-    """The persisted rules in the order of `engine.rules.derive_rules`, their number, and their release."""
+    """The persisted rules in the order of `derive_rules`, their number, and their release."""
     session = baskets.sparkSession
     with cancellable(session), described(session, "rules: count both sides"):
         rules = _ordered_rules(itemsets, baskets, derivation)

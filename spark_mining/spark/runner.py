@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from spark_mining.engine import encoding
 from spark_mining.engine.cleaning import Cleaned, census_of, clean
-from spark_mining.engine.cover import Cover, Profiles
 from spark_mining.engine.decoding import itemset_batches, result_schema
 from spark_mining.engine.groups import with_keys
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover, Profiles
 from spark_mining.model.baskets import Census, Vocabulary
 from spark_mining.model.dataset import ITEMS, Rows
 from spark_mining.model.execution import Execution

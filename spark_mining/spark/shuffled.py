@@ -7,8 +7,8 @@ from typing import TypeVar
 from pyspark.sql import DataFrame
 
 from spark_mining.engine import encoding
-from spark_mining.engine.cover import Cover, Profiles, profile
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover, Profiles, profile
 from spark_mining.engine.worker import run_task
 from spark_mining.model.baskets import Baskets
 from spark_mining.model.errors import LimitError

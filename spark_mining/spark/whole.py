@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from spark_mining.engine import encoding
-from spark_mining.engine.cover import Cover, Profiles, profile
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover, Profiles, profile
 from spark_mining.engine.worker import run_task
 from spark_mining.model.baskets import Baskets, IndexedBaskets
 from spark_mining.model.ragged import Ragged

@@ -11,7 +11,7 @@ import scipy.sparse
 
 import spark_mining as sm
 from spark_mining.api import applying
-from spark_mining.engine import prefix_tree, suggesting
+from spark_mining.engine.applying import prefix_tree, suggesting
 from spark_mining.kernels import matching
 from tests.applying import naive
 from tests.comparing import rows_of

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 import pytest
 
 import spark_mining as sm
-from spark_mining.engine import rule_cuts
-from spark_mining.engine.rules import Derivation, derive_rules
+from spark_mining.engine.rules import cuts
+from spark_mining.engine.rules.deriving import Derivation, derive_rules
 from spark_mining.model.query import Constraints
 from spark_mining.model.rules import Rules
 from tests.applying import naive
@@ -59,7 +59,7 @@ def test_rules_equal_brute_force_under_every_constraint():
 
 
 def test_small_batches_give_the_same_rules(monkeypatch):
-    monkeypatch.setattr(rule_cuts, "CELLS_PER_BATCH", 12)
+    monkeypatch.setattr(cuts, "CELLS_PER_BATCH", 12)
     baskets = naive.random_baskets(5)[2]
     options = {"min_count": 1, "max_consequent_size": None, "min_size": 3}
     assert_rules(sm.rules(baskets, **options), naive.rules(baskets, **options))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 import spark_mining as sm
-from spark_mining.engine import summarising
+from spark_mining.engine.summary import summarising
 from spark_mining.kernels.walker import Walker
 from tests import oracle
 from tests.comparing import assert_same, rows_of

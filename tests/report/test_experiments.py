@@ -5,7 +5,7 @@ import pytest
 
 from scripts.experiments import efficiency, recommending
 from scripts.experiments.__main__ import main
-from scripts.experiments.manual import Manual
+from scripts.manual import Manual
 from spark_mining.inputs import read
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -13,7 +13,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def test_a_table_replaces_its_own_block_alone(tmp_path):
     (tmp_path / "experiments.md").write_text("before\n<!-- a -->\nold\n<!-- /a -->\nafter")
-    Manual(tmp_path).table("a", ["x", "y"], [(r"\1", 2)])
+    Manual(tmp_path / "experiments.md").table("a", ["x", "y"], [(r"\1", 2)])
     lines = (tmp_path / "experiments.md").read_text().splitlines()
     assert lines == [
         "before",
@@ -27,7 +27,7 @@ def test_a_table_replaces_its_own_block_alone(tmp_path):
         "after",
     ]
     with pytest.raises(LookupError):
-        Manual(tmp_path).replace("b", "text")
+        Manual(tmp_path / "experiments.md").replace("b", "text")
 
 
 def test_the_synthetic_log_prints_only_what_is_on_the_page():

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from spark_mining.engine import quality
+from spark_mining.engine.applying.codebook import Codebook
+from spark_mining.engine.applying.matching import Answers
 from spark_mining.engine.cleaning import Cleaned, census_of, clean
-from spark_mining.engine.codebook import Codebook
 from spark_mining.engine.decoding import result_schema
 from spark_mining.engine.groups import join_reports, split_groups
-from spark_mining.engine.matching import Answers
 from spark_mining.engine.mining import require_baskets
 from spark_mining.engine.recommending.answering import answer
 from spark_mining.engine.recommending.history import Effort, History

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from spark_mining.engine import quality
-from spark_mining.engine.prefix_tree import build_forest, held_nodes
+from spark_mining.engine.applying.prefix_tree import build_forest, held_nodes
 from spark_mining.engine.recommending.history import Effort, History
 from spark_mining.engine.recommending.requests import Answers, Requests, filtered, owners
 from spark_mining.model.patterns import Patterns

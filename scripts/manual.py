@@ -1,4 +1,4 @@
-"""The parts of docs/experiments.md that the experiments write."""
+"""The parts of a docs page that a script writes."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,9 +10,9 @@ from spark_mining.report import canvas
 
 
 class Manual:
-    def __init__(self, docs: Path) -> None:
-        self.page = docs / "experiments.md"
-        self.images = docs / "images"
+    def __init__(self, page: Path) -> None:
+        self.page = page
+        self.images = page.parent / "images"
 
     def replace(self, name: str, text: str) -> None:
         """Put `text` between the comments `<!-- name -->` and `<!-- /name -->`."""
@@ -25,10 +25,12 @@ class Manual:
 
     def table(
         self, name: str, headings: Sequence[str], rows: Iterable[Sequence[object]], text: int = 1
-    ) -> None:
+    ) -> str:
         """The first `text` columns are aligned left, and the others right."""
         rule = ["---"] * text + ["--:"] * (len(headings) - text)
-        self.replace(name, "\n".join(f"| {' | '.join(map(str, row))} |" for row in (headings, rule, *rows)))
+        table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in (headings, rule, *rows))
+        self.replace(name, table)
+        return table
 
     def figure(self, name: str, chart: Figure) -> None:
         self.images.mkdir(exist_ok=True)

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.engine.codebook import Codebook, as_lists
-from spark_mining.engine.prefix_tree import build_forest, held_nodes
+from spark_mining.engine.applying.codebook import Codebook, as_lists
+from spark_mining.engine.applying.prefix_tree import build_forest, held_nodes
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.ragged import Ragged, offsets_of
 from spark_mining.model.rules import ANTECEDENT, SIDES

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_mining.engine.applying.matching import Catalog
 from spark_mining.engine.cleaning import is_among
-from spark_mining.engine.matching import Catalog
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.ragged import Ragged
 from spark_mining.model.rules import Rules

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from spark_mining.engine.applying.matching import Catalog, Matcher
+from spark_mining.engine.applying.prefix_tree import build_forest, places_of
 from spark_mining.engine.cleaning import clean
-from spark_mining.engine.matching import Catalog, Matcher
-from spark_mining.engine.prefix_tree import build_forest, places_of
-from spark_mining.engine.rule_cuts import Cuts, cuts_of
-from spark_mining.engine.rule_measures import MEASURES, Counts, measures, passing
+from spark_mining.engine.rules.cuts import Cuts, cuts_of
+from spark_mining.engine.rules.measures import MEASURES, Counts, measures, passing
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import LimitError
 from spark_mining.model.query import Constraints

@@ -4,11 +4,11 @@ import math
 import time
 from dataclasses import replace
 
-from spark_mining.engine.cover import Cover
 from spark_mining.engine.objectives import SCORE_SLACK
-from spark_mining.engine.reranking import Pool, Summary, precedes
 from spark_mining.engine.rounds import Rounds, Schedule
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.reranking import Pool, Summary, precedes
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import LOWEST_DEFAULT_COUNT, Mini
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.engine.codebook import as_lists
-from spark_mining.engine.matching import Answers, Catalog
-from spark_mining.engine.prefix_tree import build_forest, held_nodes
+from spark_mining.engine.applying.codebook import as_lists
+from spark_mining.engine.applying.matching import Answers, Catalog
+from spark_mining.engine.applying.prefix_tree import build_forest, held_nodes
 from spark_mining.kernels import matching
 from spark_mining.kernels.matching import Offers, Shortlist
 from spark_mining.model.dataset import ITEMS

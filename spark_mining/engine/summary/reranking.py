@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spark_mining.engine.cover import Cover, Profiles, rescore
 from spark_mining.engine.objectives import SCORE_SLACK, eligible_scores
 from spark_mining.engine.ranking import rank_order, rounded
 from spark_mining.engine.runner import Runner
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover, Profiles, rescore
 from spark_mining.model.patterns import Patterns
 
 _FIRST_BATCH = 32

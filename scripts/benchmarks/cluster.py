@@ -1,0 +1,187 @@
+"""On Spark: against MLlib, balance, speed-up and groups."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.ml import fpm
+from pyspark.sql import DataFrame, SparkSession
+
+import spark_mining as sm
+from scripts.benchmarks.measuring import Table, fimi_lists, mean_row, timed, times
+from spark_mining import ml
+from spark_mining.engine.mining import mine
+from spark_mining.engine.search import Search
+from spark_mining.engine.threads import ThreadRunner
+from spark_mining.engine.worker import run_task
+from spark_mining.model.execution import Execution
+from spark_mining.model.query import Constraints, Itemsets, Query
+from spark_mining.model.tasks import Outcome, Task
+from spark_mining.spark.frames import from_arrow
+from spark_mining.spark.session import start_session
+from spark_mining.spark.whole import round_cost
+
+CORES = 64
+JOB_SECONDS, TASK_SECONDS = 0.1, 0.015
+"""About what Spark adds to a round and to a Python task in a warm local session."""
+LONG_SEARCHES = [
+    ("chess", "closed", 150),
+    ("connect", "closed", 600),
+    ("retail", "frequent", 2),
+    ("quest-L30", "closed", 100),
+]
+SPEED_UP = ("quest-L30", "maximal", 100)
+AGAINST_MLLIB = {"retail": 5, "T10I4D100K": 5, "quest-L20": 1000, "chess": 1279}
+
+
+def _table(data: Path, name: str) -> pa.Table:
+    return pa.table({"items": fimi_lists(data, name)})
+
+
+def _totals(frame: DataFrame, count: str = "count") -> tuple:
+    """An aggregate that needs both columns of every row."""
+    return tuple(frame.selectExpr("count(*)", f"sum({count})", "sum(size(items))").collect()[0])
+
+
+def _totals_of(miner: str, frame: DataFrame, **options: Any) -> tuple:
+    with getattr(sm, miner)(frame, **options) as result:
+        return _totals(result.patterns)
+
+
+def _small_call(spark: SparkSession) -> tuple:
+    return _totals_of("closed", from_arrow(spark, sm.generate(1000, mean_length=5, items=100)))
+
+
+@contextmanager
+def warm_session(master: str = "local[2]") -> Iterator[SparkSession]:
+    spark = start_session(master, {"spark.driver.memory": "8g"})  # MLlib needs the room.
+    try:
+        timed(partial(_small_call, spark))
+        yield spark
+    finally:
+        spark.stop()
+
+
+@contextmanager
+def _cached(spark: SparkSession, table: pa.Table) -> Iterator[DataFrame]:
+    frame = from_arrow(spark, table).repartition(4).cache()
+    frame.count()
+    yield frame
+    frame.unpersist()
+
+
+def against_mllib(data: Path) -> Table:
+    def fitted(estimator: type, frame: DataFrame, support: float) -> tuple:
+        return _totals(estimator(minSupport=support).fit(frame).freqItemsets, "freq")
+
+    rows, ratios = [], []
+    with warm_session() as spark:
+        for name, count in AGAINST_MLLIB.items():
+            with _cached(spark, _table(data, name)) as frame:
+                support = (count - 0.5) / frame.count()
+                fitted(fpm.FPGrowth, frame, 0.9)
+                theirs, expected = timed(partial(fitted, fpm.FPGrowth, frame, support), 1)
+                ours, answer = timed(partial(fitted, ml.FPGrowth, frame, support), 2)
+                if answer != expected:
+                    raise AssertionError(f"The frequent itemsets of {name} differ from MLlib's.")
+                closed, _ = timed(partial(_totals_of, "closed", frame, min_count=count), 2)
+            ratios.append((theirs / ours, theirs / closed))
+            seconds = (f"{each:.1f}" for each in (theirs, ours, closed))
+            rows.append([name, f"{count:,}", f"{answer[0]:,}", *seconds, *map(times, ratios[-1])])
+    headings = ["Data", "Min count", "Frequent itemsets", "MLlib (s)", "Our `FPGrowth` (s)", "`closed` (s)"]
+    means = mean_row(list(zip(*ratios, strict=True)), 5)
+    return Table([*headings, "Ratio, `FPGrowth`", "Ratio, `closed`"], [*rows, means])
+
+
+class _TimingRunner(ThreadRunner):
+    """Plans as Spark's runner would for many cores, then times the tasks and drops their rows."""
+
+    round_cost = round_cost(CORES)
+
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        super().__init__(column, threads=CORES)
+        self.rounds: list[list[float]] = []
+
+    def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
+        def run_one(task: Task) -> Outcome:
+            outcome = run_task(self._data, search, task)
+            outcome.found = []
+            return outcome
+
+        with ThreadPoolExecutor(2) as pool:
+            outcomes = list(pool.map(run_one, tasks))
+        self.rounds.append([outcome.seconds for outcome in outcomes])
+        return outcomes
+
+
+def _makespan(seconds: list[float], overhead: float = 0.0) -> float:
+    """Spark gives the next task to the first free core, and a round ends with its last task."""
+    cores = [0.0] * CORES
+    for each in seconds:
+        heapq.heapreplace(cores, cores[0] + each + overhead)
+    return max(cores)
+
+
+def balance(data: Path) -> Table:
+    rows = []
+    for name, miner, count in LONG_SEARCHES:
+        runner = _TimingRunner(_table(data, name)["items"])
+        mine(runner, Query(Itemsets(miner), Constraints(min_count=count)), Execution(max_patterns=10**15))
+        work, span = sum(map(sum, runner.rounds)), sum(map(_makespan, runner.rounds))
+        loaded = sum(JOB_SECONDS + _makespan(each, TASK_SECONDS) for each in runner.rounds)
+        shares = (f"{work / CORES / seconds:.0%}" for seconds in (span, loaded))
+        rows.append(
+            [f"{miner} on {name} at count {count}", f"{work:.0f}", len(runner.rounds), f"{span:.1f}", *shares]
+        )
+    return Table(
+        ["Search", "Task seconds", "Rounds", "Seconds on 64", "Efficiency", "With Spark's overheads"], rows
+    )
+
+
+def cores(data: Path) -> Table:
+    name, miner, count = SPEED_UP
+    runs = []
+    for master in ("local[1]", "local[2]"):
+        with warm_session(master) as spark, _cached(spark, _table(data, name)) as frame:
+            runs.append(timed(partial(_totals_of, miner, frame, min_count=count), 1))
+    (one, answer), (two, same) = runs
+    if answer != same:
+        raise AssertionError("One core and two gave different results.")
+    row = [f"{miner} on {name} at count {count}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x"]
+    return Table(["Search", "`local[1]` (s)", "`local[2]` (s)", "Speed-up"], [row])
+
+
+def groups(data: Path) -> Table:
+    sizes = [300] * 500 + [200_000] + [300] * 500
+    tables = [sm.generate(each, mean_length=10, items=200, seed=seed) for seed, each in enumerate(sizes)]
+    table = pa.concat_tables(tables).add_column(0, "store", [np.repeat(np.arange(len(sizes)), sizes)])
+    table = table.take(np.random.default_rng(0).permutation(len(table)))
+
+    def separately(miner: str) -> list[pa.Table]:
+        with ThreadPoolExecutor(2) as pool:
+            results = pool.map(partial(getattr(sm, miner), min_support=0.04, threads=1), tables)
+            return [result.to_arrow() for result in results]
+
+    rows = []
+    with warm_session() as spark, _cached(spark, table) as frame:
+        floor, _ = timed(partial(_small_call, spark))
+        for miner in ("closed", "dofia", "mini"):
+            direct, expected = timed(partial(separately, miner), 1)
+            seconds, result = timed(partial(getattr(sm, miner), frame, group_by="store", min_support=0.04), 1)
+            with result:
+                seconds += timed(partial(_totals, result.patterns), 1)[0]
+                found = result.to_arrow()
+            stores = np.repeat(range(len(sizes)), list(map(len, expected)))
+            if not found.equals(pa.concat_tables(expected).add_column(0, "store", [stores])):
+                raise AssertionError(f"The groups of {miner} differ from separate runs.")
+            rows.append([miner, *(f"{each:.1f}" for each in (direct, floor, seconds, 2 * direct + floor))])
+    return Table(
+        ["Miner", "Direct, on two threads (s)", "Floor (s)", "Spark (s)", "Twice direct, plus floor (s)"],
+        rows,
+    )

@@ -1,0 +1,1 @@
+"""MINI after its search: the cover of its picks, re-ranking, and refilling the pool."""
