@@ -17,7 +17,8 @@ QUESTIONS = {"closed": {"min_count": 60}, "dofia": {"min_count": 60, "k": 50, "b
 
 
 def main(miner, folder, pause_at=None):
-    spark, folder, rounds = start_session(), Path(folder), 0
+    spark, folder = start_session(), Path(folder)
+    rounds = -1  # "search" is announced once before the first round, and then for each.
 
     def progress(phase, _):
         nonlocal rounds
@@ -27,7 +28,7 @@ def main(miner, folder, pause_at=None):
         while pause_at and rounds > int(pause_at) and not (folder / "go-on").exists():
             time.sleep(0.05)
 
-    options = {"shipping": "shuffled", "tasks": 4, "task_budget": 8_000_000, "progress": progress}
+    options = {"shipping": "shuffled", "tasks": 4, "task_budget": 1_500_000, "progress": progress}
     if miner == "dofia":
         options["checkpoint"] = folder / "checkpoint"
     frame = sm.generate(**DATA, spark=spark, partitions=4)

@@ -104,6 +104,16 @@ def test_the_session_is_left_as_found(spark, shipping):
     assert "spark-mining dofia: search, round 1 at count 3" in job_descriptions(spark)
 
 
+def test_mini_makes_one_pass_for_each_pick_however_many_candidates(spark):
+    def passes():
+        return sum("mini: rescore" in description for description in job_descriptions(spark))
+
+    before = passes()
+    report = sm.mini(spread(spark, TABLE, 1), k=4, min_count=2, shipping="shuffled", tasks=1).report
+    assert report.counters["steps"] > 4 * report.patterns
+    assert report.patterns <= passes() - before <= report.patterns + report.counters["rounds"]
+
+
 def test_closing_a_result_leaves_its_twin_alone(spark, connect):
     frame, before = spread(connect, TABLE, 1), cached(spark)
     first, second = (sm.closed(frame, tasks=1) for _ in range(2))
@@ -215,6 +225,7 @@ def test_ctrl_c_stops_the_workers(spark, session):
     def interrupt():
         try:
             searching_endlessly(spark, started.is_set)
+            time.sleep(1)  # By now the driver is waiting for rows, which is where PySpark holds on longest.
         finally:
             os.kill(os.getpid(), signal.SIGINT)
 
