@@ -33,8 +33,8 @@ JOB_SECONDS, TASK_SECONDS = 0.1, 0.015
 LONG_SEARCHES = [
     ("chess", "closed", 150),
     ("connect", "closed", 600),
-    ("retail", "frequent", 2),
-    ("quest-L30", "closed", 100),
+    ("retail", "closed", 2),
+    ("quest-L30", "closed", 130),
 ]
 SPEED_UP = ("quest-L30", "maximal", 100)
 AGAINST_MLLIB = {"retail": 5, "T10I4D100K": 5, "quest-L20": 1000, "chess": 1279}

@@ -13,7 +13,8 @@ from spark_mining.inputs.options import InputOptions
 from spark_mining.model import checks
 from spark_mining.model.errors import OptionError
 from spark_mining.model.keywords import refuse_unknown
-from spark_mining.outputs.destination import Destination, is_uri
+from spark_mining.model.paths import is_uri
+from spark_mining.outputs.destination import Destination
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Standing:
     patterns: int = 0
     nodes: int = 0
     work: int = 0
+    last_work: int = 0
 
 
 class Checkpoints:
@@ -99,7 +100,7 @@ class Checkpoints:
         if found.lengths is not None:
             lists["lengths"] = found.lengths
         arrays: dict[str, Any] = {
-            "totals": np.array([standing.patterns, standing.nodes, standing.work]),
+            "totals": np.array([standing.patterns, standing.nodes, standing.work, standing.last_work]),
             "branches": np.array(
                 [(node_index[each.path], each.first, each.stop, each.min_count) for each in pending], np.int64
             ),

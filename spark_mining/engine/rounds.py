@@ -40,11 +40,15 @@ class Schedule:
         # The first round of a top-k search is short, as it is there to seed the threshold.
         return cls(tasks, least // 8 if is_top_k else least, least, max(longest, least))
 
-    def budget(self, work: int) -> int:
-        """Budgets grow with the work so far, so rounds stay few and none is long for the whole run."""
-        if not work:
+    def budget(self, standing: Standing) -> int:
+        """Budgets grow with the work so far, so that rounds stay few.
+
+        They shrink after a round that left tasks idle, as the few long ones then need dividing sooner.
+        """
+        if not standing.work:
             return self.first_budget
-        return min(self.longest_budget, max(self.least_budget, work // self.tasks // 2))
+        wanted = min(standing.work // 3, standing.last_work * 3 // 2) // self.tasks
+        return min(self.longest_budget, max(self.least_budget, wanted))
 
 
 @dataclass
@@ -79,7 +83,7 @@ class Rounds:
         return standing
 
     def _run_round(self, search: Search, standing: Standing, schedule: Schedule, allowance: float) -> None:
-        budget = int(min(schedule.budget(standing.work), (allowance - standing.work) / schedule.tasks + 1e7))
+        budget = int(min(schedule.budget(standing), (allowance - standing.work) / schedule.tasks + 1e7))
         tasks = [
             replace(task, exact=schedule.exact) for task in plan(standing.pending, schedule.tasks, budget)
         ]
@@ -94,7 +98,8 @@ def _absorb(standing: Standing, outcomes: list[Outcome], search: Search) -> None
     unexplored = (branch for outcome in outcomes for branch in outcome.unexplored)
     standing.pending = sorted(unexplored, key=lambda branch: branch.position)
     standing.nodes += sum(outcome.nodes for outcome in outcomes)
-    standing.work += sum(outcome.work for outcome in outcomes)
+    standing.last_work = sum(outcome.work for outcome in outcomes)
+    standing.work += standing.last_work
     standing.patterns += sum(outcome.patterns for outcome in outcomes)
     if standing.patterns > search.max_patterns:
         raise too_many_patterns(search)

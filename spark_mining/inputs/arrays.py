@@ -10,17 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.model.arrow import indices_or, to_arrow, to_numpy
+from spark_mining.model.arrow import indices_or, is_list, to_arrow, to_numpy
 from spark_mining.model.errors import InputError
 from spark_mining.model.ragged import offsets_of
 
 _types = pa.types
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return isinstance(
-        kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
-    )
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

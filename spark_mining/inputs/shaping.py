@@ -7,13 +7,14 @@ from typing import Any
 import pyarrow as pa
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import is_list, map_values, whole
+from spark_mining.inputs.arrays import map_values, whole
 from spark_mining.inputs.columns import find_column
 from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed
 from spark_mining.inputs.layouts import long
 from spark_mining.inputs.layouts.choosing import Layout, choose_layout
 from spark_mining.inputs.options import InputOptions
 from spark_mining.inputs.spellings import spelling_notes
+from spark_mining.model.arrow import is_list
 from spark_mining.model.dataset import ITEMS, Dataset, Rows
 from spark_mining.model.errors import InputError, OptionError
 

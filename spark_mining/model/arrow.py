@@ -9,6 +9,12 @@ import pyarrow as pa
 from spark_mining.model.ragged import Ragged
 
 
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(
+        kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
+    )
+
+
 def to_arrow(values: np.ndarray) -> pa.Array:
     """Numbers or booleans, with no nulls."""
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)

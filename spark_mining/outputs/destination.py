@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from spark_mining.model import checks
 from spark_mining.model.errors import OptionError
+from spark_mining.model.paths import is_uri
 
 PRINTED_FORMATS = ("table", "csv", "jsonl", "baskets")
 EXTENSIONS = {
@@ -16,15 +17,10 @@ EXTENSIONS = {
     ".html": "html",
     ".dat": "baskets",
 }
-_URI = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:/")
 _TABLE_NAME = re.compile(r"[\w-]+(\.[\w-]+)*")
 _PARTITION = re.compile(r"([^\W_]\w*)=(.+)", re.DOTALL)
 # What Hive and Spark percent-encode in a partition's folder name.
 _ESCAPED = re.compile(r"""[\x00-\x1f\x7f"#%'*/:=?\\\[\]^{]""")
-
-
-def is_uri(path: str) -> bool:
-    return _URI.match(path) is not None
 
 
 @dataclass(kw_only=True)

@@ -11,11 +11,12 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from spark_mining.model.arrow import is_list
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError, OptionError
+from spark_mining.model.paths import is_uri
 from spark_mining.model.rules import ANTECEDENT
-from spark_mining.outputs.destination import is_uri
-from spark_mining.outputs.text import is_list, is_text
+from spark_mining.outputs.text import is_text
 
 ITEM_COLUMNS = (ITEMS, ANTECEDENT)
 

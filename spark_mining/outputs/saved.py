@@ -25,9 +25,9 @@ import pyarrow.parquet as pq
 
 from spark_mining.model.dataset import Rows
 from spark_mining.model.errors import InputError, OptionError
+from spark_mining.model.paths import is_uri
 from spark_mining.model.report import Mined, Report
 from spark_mining.model.version import __version__
-from spark_mining.outputs.destination import is_uri
 from spark_mining.outputs.staging import LocalStore, Store, recover, staged
 
 FORMAT = "spark-mining"

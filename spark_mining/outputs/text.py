@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from spark_mining.model.arrow import is_list
 from spark_mining.model.errors import OptionError
 
 # A spreadsheet takes these for the start of a formula. The apostrophe that disarms them is itself
@@ -29,10 +30,6 @@ def chunks(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file_format: st
 
 def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind)
 
 
 def _csv_rows(batch: pa.RecordBatch) -> bytes:

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from spark_mining.model.arrow import is_list
 from spark_mining.outputs import guards
 from spark_mining.outputs.destination import Destination
 from spark_mining.outputs.streaming import schema_of
-from spark_mining.outputs.text import is_list
 
 
 class Writer(ABC):

@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from markupsafe import Markup
 
+from spark_mining.model.arrow import is_list
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import OptionError
+from spark_mining.model.paths import is_uri
 from spark_mining.model.report import Mined, Report
-from spark_mining.outputs.destination import is_uri
 from spark_mining.outputs.local import STORE, check_writable
 from spark_mining.outputs.staging import recover, staged
-from spark_mining.outputs.text import is_list
 from spark_mining.report import canvas, excerpt, explanation, figures, glossary, tiles, wording
 from spark_mining.report.markup import templates
 from spark_mining.report.table import Column, Table, tabulate

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 from rich.cells import cell_len
 
+from spark_mining.model.arrow import is_list
 from spark_mining.model.report import Mined
-from spark_mining.outputs.text import is_list
 from spark_mining.report import excerpt, glossary, wording
 
 TEXT_ROWS = 10

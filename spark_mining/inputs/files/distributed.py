@@ -20,6 +20,7 @@ from spark_mining.inputs.spark_feed import SparkFeed, analysed, filtered, first_
 from spark_mining.model.dataset import is_spark
 from spark_mining.model.errors import InputError, MiningError, OptionError
 from spark_mining.spark.frames import from_arrow
+from spark_mining.spark.paths import literal
 
 if TYPE_CHECKING:
     from spark_mining.inputs.files.sources import Source
@@ -112,7 +113,7 @@ def _refuse_hidden(roots: Sequence[str]) -> None:
 
 
 def _local_uri(path: str) -> str:
-    return locations.literal("file://" + os.path.abspath(path))
+    return literal("file://" + os.path.abspath(path))
 
 
 def _listed(
@@ -157,9 +158,7 @@ def _fetched(spark: SparkSession, files: Sequence[File]) -> list[File]:
         )
     reader = spark.read.format("binaryFile")
     return [
-        replace(
-            file, content=bytes(reader.load(locations.literal(file.path)).select("content").collect()[0][0])
-        )
+        replace(file, content=bytes(reader.load(literal(file.path)).select("content").collect()[0][0]))
         for file in files
     ]
 

@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from spark_mining.inputs.files.lines import CHUNK_BYTES, LONGEST_LINE
 from spark_mining.model.errors import InputError
+from spark_mining.model.paths import is_uri
 
 STANDARD_INPUT = "-"
 FORMATS = {
@@ -28,7 +29,6 @@ FORMATS = {
 }
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".xz", ".rar")
-_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -88,7 +88,7 @@ def local_path(path: str) -> str | None:
     if path.startswith("file:/"):
         plain = re.sub(r"^file:(//)?", "", path)
         return plain if os.path.lexists(plain) else unquote(plain)
-    return None if _URI.match(path) else os.path.expanduser(path)
+    return None if is_uri(path) else os.path.expanduser(path)
 
 
 def spool(path: str) -> Spool | None:
@@ -154,8 +154,3 @@ def format_of(files: Sequence[File]) -> str:
             "Pick some with a glob such as '*.csv', or name their format with `input_format`."
         )
     return next(iter(examples), "text")
-
-
-def literal(path: str) -> str:
-    """A path that Spark will not take for a glob."""
-    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)

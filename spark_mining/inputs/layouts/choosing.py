@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from spark_mining.inputs.arrays import is_list, whole
+from spark_mining.inputs.arrays import whole
 from spark_mining.inputs.columns import find_column, loose, quote, unnamed_layout
 from spark_mining.inputs.feed import Facts, Feed
 from spark_mining.inputs.layouts import list_cells, wide, words
 from spark_mining.inputs.options import InputOptions
 from spark_mining.inputs.separators import choose_separator
+from spark_mining.model.arrow import is_list
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 
