@@ -47,7 +47,7 @@ class Schedule:
         """
         if not standing.work:
             return self.first_budget
-        wanted = min(standing.work // 3, standing.last_work * 3 // 2) // self.tasks
+        wanted = min(standing.work // 4, standing.last_work * 4 // 3) // self.tasks
         return min(self.longest_budget, max(self.least_budget, wanted))
 
 
