@@ -90,7 +90,9 @@ class Survey:
         kinds = np.count_nonzero(wanted, axis=1)
         most_merged = (kinds << np.minimum(kinds, _FEW_ITEMS)) * np.count_nonzero(by_length, axis=1)
         cells = np.minimum(self.cells[children], by_item.sum(axis=1, where=wanted))
-        cells = np.where(kinds <= _FEW_ITEMS, np.minimum(cells, most_merged), cells)
+        # Rows merge so well only while no other child adds its items, so such a child fills a parcel.
+        fits_alone = (kinds <= _FEW_ITEMS) & (most_merged <= self._extent.limit)
+        cells = np.where(fits_alone, np.minimum(cells, self._extent.limit), cells)
 
         cut = self._mask_of[children] != _EVERY_ITEM
         self.cells[children[cut]] = cells[cut]

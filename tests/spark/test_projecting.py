@@ -86,3 +86,10 @@ def test_packing_loses_no_bit(largest):
     (unpacked,) = blobs.unpack(pa.array([blobs.pack(values)]))
     assert (unpacked.dtype, unpacked.flags.writeable) == (np.int64, True)
     assert unpacked.tolist() == values.tolist()
+
+
+def test_children_that_each_merge_to_little_do_not_overfill_a_parcel_together():
+    generator = np.random.default_rng(0)
+    column = pa.array([generator.choice(60, 3, replace=False) for _ in range(3000)])
+    query = Query(Itemsets("closed"), Constraints(min_count=100))  # Every item reaches it, and no pair.
+    assert mine(ProjectingRunner(column, 2000), query, Execution(tasks=1)).report.patterns == 60
