@@ -23,10 +23,10 @@ OVER_ALLOWANCE = "over_allowance"
 
 
 def ladder(highest: int) -> list[int]:
-    """2, 3, 4, 6, 8, 12 and so on, up to the first count above `highest`."""
+    """2 to 8, then four rungs to each doubling (10, 12, 14, 16, 20), up to the first above `highest`."""
     counts = [LOWEST_DEFAULT_COUNT]
     while counts[-1] <= highest:
-        counts.append(counts[-1] * 4 // 3 if counts[-1] % 3 == 0 else counts[-1] * 3 // 2)
+        counts.append(counts[-1] + (1 << max(0, counts[-1].bit_length() - 3)))
     return counts
 
 
