@@ -31,10 +31,10 @@ CORES = 64
 JOB_SECONDS, TASK_SECONDS = 0.1, 0.015
 """About what Spark adds to a round and to a Python task in a warm local session."""
 LONG_SEARCHES = [
-    ("chess", "closed", 150),
-    ("connect", "closed", 600),
+    ("chess", "closed", 120),
+    ("connect", "closed", 450),
     ("retail", "closed", 2),
-    ("quest-L30", "closed", 130),
+    ("quest-L30", "closed", 95),
 ]
 SPEED_UP = ("quest-L30", "maximal", 100)
 AGAINST_MLLIB = {"retail": 5, "T10I4D100K": 5, "quest-L20": 1000, "chess": 1279}

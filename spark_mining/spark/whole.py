@@ -31,7 +31,7 @@ class _Packed:
 
 def round_cost(slots: int) -> int:
     """Budgets follow this. The more slots can idle behind a long task, the sooner a new round repays."""
-    return max(10_000_000, 400_000_000 // max(slots, 2))
+    return max(5_000_000, 400_000_000 // max(slots, 2))
 
 
 class WholeBaskets:
