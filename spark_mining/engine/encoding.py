@@ -13,7 +13,7 @@ from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.query import Constraints
 from spark_mining.model.ragged import Ragged
 
-__all__ = ["choose_vocabulary", "encode", "fingerprint", "index", "merge"]
+__all__ = ["choose_vocabulary", "encode", "fingerprint", "hashes_of", "index", "merge"]
 
 
 def choose_vocabulary(census: Census, constraints: Constraints, min_count: int) -> Vocabulary:
@@ -52,10 +52,10 @@ def merge(parts: Sequence[Baskets]) -> Baskets:
 
 def fingerprint(baskets: Baskets) -> int:
     """A hash that ignores order and merging. Those of separate parts add up, modulo 2^64."""
-    return int((_hashes(baskets) * baskets.weights).sum()) % (1 << 64)
+    return int((hashes_of(baskets) * baskets.weights).sum()) % (1 << 64)
 
 
-def _hashes(baskets: Baskets) -> np.ndarray:
+def hashes_of(baskets: Baskets) -> np.ndarray:
     hashes = np.empty(len(baskets.weights), np.int64)
     kinds = (np.int64, np.int32, np.int64, np.int32)
     hash_rows(
@@ -69,7 +69,7 @@ def _merged(baskets: Baskets) -> Baskets:
     rows = len(baskets.weights)
     table = np.full(1 << (2 * rows).bit_length(), -1, np.int64)
     marks, weights = np.full(baskets.items.max(initial=0) + 1, -1), np.zeros(rows, np.int64)
-    add_up_equal_rows(baskets, _hashes(baskets), table, marks, weights)
+    add_up_equal_rows(baskets, hashes_of(baskets), table, marks, weights)
     kept = np.flatnonzero(weights)
     items = Ragged(baskets.offsets, baskets.items)
     return Baskets(

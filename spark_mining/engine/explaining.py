@@ -6,7 +6,7 @@ from dataclasses import replace
 from spark_mining.engine.objectives import eligible_scores
 from spark_mining.engine.rounds import Rounds
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.summarising import PROBE, PROBE_WORK
+from spark_mining.engine.summary.summarising import ALLOWANCE
 from spark_mining.model.baskets import Vocabulary
 from spark_mining.model.query import Dofia, Mini, Query
 from spark_mining.model.report import Report
@@ -36,7 +36,7 @@ def why_empty(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabula
 
 def _none_significant(rounds: Rounds, search: Search, goal: Mini) -> str | None:
     standing = rounds.explore(
-        replace(search, goal=replace(goal, significance=None), keep=1), PROBE, PROBE_WORK / 4
+        replace(search, goal=replace(goal, significance=None), keep=1), allowance=ALLOWANCE / 4
     )
     best = standing.found[0]
     if not len(best):

@@ -17,7 +17,8 @@ from spark_mining.engine.encoding import choose_vocabulary
 from spark_mining.engine.rounds import Rounds
 from spark_mining.engine.runner import Runner
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.summarising import summarise, summarise_at_lowest_count
+from spark_mining.engine.summary.probing import summarise_at_lowest_count
+from spark_mining.engine.summary.summarising import summarise
 from spark_mining.model.arrow import to_arrow, to_numpy
 from spark_mining.model.baskets import Census, Vocabulary
 from spark_mining.model.errors import InputError
@@ -65,7 +66,7 @@ def mine(runner: Runner, query: Query, execution: Execution, deadline: float | N
     report.complete = report.stop_reason != "time_limit"
     if not report.patterns and report.complete:
         report.notes.append(explaining.why_empty(rounds, search, query, vocabulary, report))
-    report.nodes, report.counters = rounds.nodes, rounds.counters
+    report.nodes, report.counters = rounds.counters.pop("nodes"), rounds.counters
     return mined
 
 
@@ -93,7 +94,7 @@ def _summarise(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabul
             summary = summarise(rounds, search)
     if report.min_count > search.min_count:
         report.notes.append(
-            f"MINI chose a `min_count` of {report.min_count:,}, as lower ones did not fit its budget of "
+            f"MINI chose a `min_count` of {report.min_count:,}, as lower ones would not fit its budget of "
             "work. Give a lower one to search further."
         )
     report.patterns, report.stop_reason = len(summary.picks), summary.stop_reason

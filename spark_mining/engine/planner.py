@@ -34,9 +34,9 @@ def estimate_costs(counts: np.ndarray) -> np.ndarray:
     return counts * (1 + later) ** 2
 
 
-def plan(branches: Sequence[Branch], tasks: int, budget: int) -> list[Task]:
-    """At most this many tasks that together cover the branches, the costliest first."""
-    costs = [_child_costs(branch) for branch in branches]
+def plan(branches: Sequence[Branch], budgets: Sequence[int]) -> list[Task]:
+    """At most one task for each budget, loaded in proportion to it. Together they cover the branches."""
+    tasks, costs = len(budgets), [_child_costs(branch) for branch in branches]
     share = sum(each.sum() for each in costs) / (tasks * _PIECES_PER_TASK if tasks > 1 else 1)
     pieces = [
         piece for branch, each in zip(branches, costs, strict=True) for piece in _cut(branch, each, share)
@@ -46,11 +46,11 @@ def plan(branches: Sequence[Branch], tasks: int, budget: int) -> list[Task]:
     for cost, piece in sorted(pieces, key=lambda each: (-each[0], each[1].position)):
         load, index = loads[0]
         assigned[index].append(piece)
-        heapq.heapreplace(loads, (load + cost, index))
+        heapq.heapreplace(loads, (load + cost / budgets[index], index))
     return [
-        Task(tuple(sorted(assigned[index], key=lambda branch: branch.position)), budget)
-        for _, index in sorted(loads, reverse=True)
-        if assigned[index]
+        Task(tuple(sorted(own, key=lambda branch: branch.position)), budget)
+        for own, budget in zip(assigned, budgets, strict=True)
+        if own
     ]
 
 

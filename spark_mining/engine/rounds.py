@@ -7,48 +7,14 @@ from spark_mining.engine import objectives
 from spark_mining.engine.checkpoints import Checkpoints, Standing
 from spark_mining.engine.planner import plan, root_branch
 from spark_mining.engine.runner import Runner
+from spark_mining.engine.schedule import Schedule
 from spark_mining.engine.search import Search
 from spark_mining.engine.worker import too_many_patterns
 from spark_mining.model.execution import Execution
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.tasks import Outcome
 
-_TASKS_PER_SLOT = 3
-_LONGEST_BUDGET = 10_000_000_000
-_LONGEST_BUDGET_WITH_CHECKPOINTS = 2_000_000_000
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """How many tasks each round has, and how long they may work."""
-
-    tasks: int
-    first_budget: int
-    least_budget: int
-    longest_budget: int
-    exact: bool = False
-
-    @classmethod
-    def fitting(cls, runner: Runner, execution: Execution, search: Search) -> "Schedule":
-        # Tasks of one round cannot share a threshold, so a top-k search runs no more than fit at once.
-        is_top_k = search.keep is not None
-        tasks = execution.tasks or runner.slots * (1 if is_top_k or runner.slots == 1 else _TASKS_PER_SLOT)
-        if execution.task_budget:
-            return cls(tasks, execution.task_budget, execution.task_budget, execution.task_budget)
-        least = runner.round_cost * (2 if is_top_k else 4)
-        longest = _LONGEST_BUDGET_WITH_CHECKPOINTS if execution.checkpoint else _LONGEST_BUDGET
-        # The first round of a top-k search is short, as it is there to seed the threshold.
-        return cls(tasks, least // 8 if is_top_k else least, least, max(longest, least))
-
-    def budget(self, standing: Standing) -> int:
-        """Budgets grow with the work so far, so that rounds stay few.
-
-        They shrink after a round that left tasks idle, as the few long ones then need dividing sooner.
-        """
-        if not standing.work:
-            return self.first_budget
-        wanted = min(standing.work // 4, standing.last_work * 4 // 3) // self.tasks
-        return min(self.longest_budget, max(self.least_budget, wanted))
+_COUNTERS = ("rounds", "tasks", "work", "nodes")
 
 
 @dataclass
@@ -58,8 +24,7 @@ class Rounds:
     runner: Runner
     execution: Execution
     checkpoints: Checkpoints | None = None
-    counters: dict[str, int] = field(default_factory=lambda: {"rounds": 0, "tasks": 0, "work": 0})
-    nodes: int = 0
+    counters: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COUNTERS, 0))
 
     def explore(
         self, search: Search, schedule: Schedule | None = None, allowance: float = float("inf")
@@ -78,15 +43,12 @@ class Rounds:
             self._run_round(search, standing, schedule, allowance)
             if self.checkpoints:
                 self.checkpoints.save(search, standing)
-        self.nodes += standing.nodes
+        self.counters["nodes"] += standing.nodes
         self.counters["work"] += standing.work
         return standing
 
     def _run_round(self, search: Search, standing: Standing, schedule: Schedule, allowance: float) -> None:
-        budget = int(min(schedule.budget(standing), (allowance - standing.work) / schedule.tasks + 1e7))
-        tasks = [
-            replace(task, exact=schedule.exact) for task in plan(standing.pending, schedule.tasks, budget)
-        ]
+        tasks = plan(standing.pending, schedule.budgets(standing, allowance - standing.work))
         cutoff = objectives.cutoff_of(standing.found[0], search) if search.keep else None
         outcomes = self.runner.run(replace(search, cutoff=cutoff), tasks)
         self.counters["rounds"] += 1

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from spark_mining.engine.search import Search
 from spark_mining.engine.summary.cover import Cover, Profiles
-from spark_mining.model.baskets import Census, Vocabulary
+from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.dataset import Rows
 from spark_mining.model.query import Query
 from spark_mining.model.ragged import Ragged
@@ -31,6 +31,12 @@ class Runner(Protocol):
 
     def fingerprint(self) -> int:
         """The sum, modulo 2^64, of `encoding.fingerprint` over the loaded baskets."""
+
+    def gather(self, cells: int) -> Baskets:
+        """The loaded baskets, merged: all of them, or a `sampling.below` of more than this many cells."""
+
+    def on_driver(self, baskets: Baskets) -> "Runner":
+        """A runner that holds these baskets, from `gather`, in this process."""
 
     def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
         """Apply `worker.run_task` to every task. The first tasks are the heaviest.

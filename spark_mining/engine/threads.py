@@ -14,7 +14,7 @@ from spark_mining.engine.decoding import itemset_batches, result_schema
 from spark_mining.engine.search import Search
 from spark_mining.engine.summary.cover import Cover, Profiles, profile
 from spark_mining.engine.worker import run_task
-from spark_mining.model.baskets import Census, Vocabulary
+from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import Query
 from spark_mining.model.ragged import Ragged
@@ -53,10 +53,11 @@ class ThreadRunner:
 
     def __init__(
         self,
-        column: pa.Array | pa.ChunkedArray,
+        column: pa.Array | pa.ChunkedArray | None,
         threads: int | None = None,
         stop: threading.Event | None = None,
     ) -> None:
+        """Without a column, its baskets come from `hold`."""
         self.slots = threads or available_cores()
         self._column = column
         self._stop = stop or threading.Event()
@@ -67,12 +68,24 @@ class ThreadRunner:
         return census_of(self._cleaned)
 
     def load(self, vocabulary: Vocabulary) -> None:
-        self._baskets = encoding.encode(self._cleaned, vocabulary)
+        baskets = encoding.encode(self._cleaned, vocabulary)
         del self._cleaned
-        self._data = encoding.index(self._baskets, len(vocabulary.labels))
+        self.hold(baskets, len(vocabulary.labels))
+
+    def hold(self, baskets: Baskets, item_count: int) -> "ThreadRunner":
+        self._baskets, self._item_count, self._data = baskets, item_count, encoding.index(baskets, item_count)
+        return self
 
     def fingerprint(self) -> int:
         return encoding.fingerprint(self._baskets)
+
+    def gather(self, cells: int) -> Baskets:
+        return self._baskets
+
+    def on_driver(self, baskets: Baskets) -> "ThreadRunner":
+        if baskets is self._baskets:
+            return self
+        return ThreadRunner(None, self.slots, self._stop).hold(baskets, self._item_count)
 
     def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
         outcomes = map_on_threads(

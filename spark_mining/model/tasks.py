@@ -43,8 +43,6 @@ class Task:
     shallow: bool = False
     """Open only the branches' own children, judging each by its item counts and basket lengths alone,
     and hand back all below them. A runner can so divide a node whose baskets it cannot gather."""
-    exact: bool = False
-    """Its count of work will decide something, so a runner should neither divide it nor cut its rows."""
 
 
 @dataclass

@@ -14,7 +14,8 @@ from spark_mining.engine.decoding import itemset_batches, result_schema
 from spark_mining.engine.groups import with_keys
 from spark_mining.engine.search import Search
 from spark_mining.engine.summary.cover import Cover, Profiles
-from spark_mining.model.baskets import Census, Vocabulary
+from spark_mining.engine.threads import ThreadRunner
+from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.dataset import ITEMS, Rows
 from spark_mining.model.execution import Execution
 from spark_mining.model.patterns import Patterns
@@ -91,12 +92,13 @@ class SparkRunner:
             return count_items(self._scanned, empty.labels.type, self._totals, query.min_count(baskets))
 
     def load(self, vocabulary: Vocabulary) -> None:
+        self._item_count = len(vocabulary.labels)
         with self._step("encode the baskets"):
             if self._gathered is None:
                 self._baskets = self._encode_on_cluster(vocabulary)
             else:
                 baskets, self._gathered = encoding.encode(self._gathered, vocabulary), None
-                self._baskets = WholeBaskets(self._holdings, baskets, len(vocabulary.labels), self.slots)
+                self._baskets = WholeBaskets(self._holdings, baskets, self._item_count, self.slots)
         self._holdings.discard(self._scanned.frame)
         self.round_cost, self.profiles_locally = self._baskets.round_cost, self._baskets.profiles_locally
 
@@ -113,7 +115,7 @@ class SparkRunner:
         sizes, fingerprints = zip(*blobs.collect(blocks, "summary"), strict=True)
         if sum(sizes) <= whole_limit(self._execution):  # Rare items and copies were most of it.
             baskets = merged_whole(blobs.collect(blocks))
-            return WholeBaskets(self._holdings, baskets, len(vocabulary.labels), self.slots)
+            return WholeBaskets(self._holdings, baskets, self._item_count, self.slots)
         extent = Extent(
             sum(sizes), np.array(sorted(self._totals.lengths)), self._execution.max_projection_cells
         )
@@ -123,6 +125,13 @@ class SparkRunner:
 
     def fingerprint(self) -> int:
         return self._baskets.fingerprint
+
+    def gather(self, cells: int) -> Baskets:
+        with self._step("sample the baskets"):
+            return self._baskets.gather(cells)
+
+    def on_driver(self, baskets: Baskets) -> ThreadRunner:
+        return ThreadRunner(None, self._execution.threads).hold(baskets, self._item_count)
 
     def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
         self._rounds += 1

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pyspark.sql import DataFrame
 
-from spark_mining.engine import encoding
+from spark_mining.engine import encoding, sampling
 from spark_mining.engine.search import Search
 from spark_mining.engine.summary.cover import Cover, Profiles, profile
 from spark_mining.engine.worker import run_task
@@ -29,6 +29,7 @@ MAX_SPLITS = 20_000
 """Each node that is too large for a worker costs the driver a millisecond or more, and prunes nothing."""
 # In units of work: the jobs of a round, and its two passes over each cell.
 _ROUND_COST, _CELL_COST = 500_000_000, 200
+_SPARE = 1.05
 
 
 class ShuffledBaskets:
@@ -42,6 +43,15 @@ class ShuffledBaskets:
         self.counters = {"shuffled_bytes": 0, "largest_projection_cells": 0, "parcels": 0, "split_nodes": 0}
         self.counters["encoded_cells"] = extent.cells
         self._blocks, self._partitions, self._extent = blocks, partitions, extent
+
+    def gather(self, cells: int) -> Baskets:
+        """Copies in different blocks merge away, so the first guess at a share may prove too small."""
+        share = _SPARE * cells / self._extent.cells
+        while True:
+            sample = self._fold(partial(_sample, share), lambda one, other: encoding.merge([one, other]))
+            if share >= 1 or len(sample.items) > cells:
+                return sample
+            share *= max(2, _SPARE * cells / max(1, len(sample.items)))
 
     def run(self, tasks: Sequence[Task], this_round: Round) -> list[Outcome]:
         survey, extent = Survey(tasks, this_round.search, self._extent), self._extent
@@ -114,3 +124,8 @@ class ShuffledBaskets:
 
 def _profiles(itemsets: Ragged, cover: Cover, blocks: Iterable[Baskets]) -> Iterator[Profiles]:
     return (profile(encoding.index(block, len(cover.item_counts)), itemsets, cover) for block in blocks)
+
+
+def _sample(share: float, blocks: Iterable[Baskets]) -> Iterator[Baskets]:
+    if kept := [sampling.below(block, share) for block in blocks]:
+        yield encoding.merge(kept)

@@ -18,7 +18,8 @@ from spark_mining.spark.children import Counting, Counts, families_of, stand_in
 
 _TALLIES_A_PASS = 1 << 22
 """The most counters that one pass keeps in each worker and brings to the driver."""
-_EVERY_ITEM, _FREQUENT_ITEMS = range(2)
+_FREQUENT_ITEMS = 0
+"""The mask of a child that was not tallied."""
 _FEW_ITEMS = 24
 
 
@@ -55,7 +56,7 @@ class Survey:
         if search.cover:  # MINI's workers must see which picks each basket holds.
             self._always[search.cover.picks.values] = True
         frequent = self._always | (search.item_counts >= search.min_count)
-        self._masks = [_as_bits(np.array([np.ones_like(frequent), frequent]))]
+        self._masks = [_as_bits(frequent[None])]
         self._mask_of = np.full(len(self.cells), _FREQUENT_ITEMS)
 
     def count(self, run: Callable[[Counting], Counts]) -> Iterator[tuple[Task, Baskets]]:
@@ -65,7 +66,6 @@ class Survey:
         heaviest = np.argsort(-item_counts[self.families.child_items], kind="stable")[:room]
         first = run(Counting(self.families, heaviest, extent.lengths))
         self.cells = first.cells
-        self._leave_exact_tasks_whole()
         yield from self._narrow(heaviest, first.tallies)
         too_large = np.flatnonzero((self.cells > extent.limit) & (self._mask_of == _FREQUENT_ITEMS))
         for start in range(0, len(too_large), room):
@@ -75,12 +75,6 @@ class Survey:
     def destinations(self, parcel_of: np.ndarray) -> Destinations:
         masks = np.concatenate(self._masks)
         return Destinations(parcel_of, self._mask_of * masks.shape[1], masks.ravel())
-
-    def _leave_exact_tasks_whole(self) -> None:
-        """Their work is to come out as on any other runner, which takes the very same rows."""
-        totals = np.minimum(np.bincount(self._task_of, self.cells), self._extent.cells)
-        is_whole = np.array([task.exact for task in self._tasks]) & (totals <= self._extent.limit)
-        self._mask_of[is_whole[self._task_of]] = _EVERY_ITEM
 
     def _narrow(self, children: np.ndarray, tallies: np.ndarray) -> Iterator[tuple[Task, Baskets]]:
         by_item, by_length = np.hsplit(tallies, [len(self._always)])
@@ -92,11 +86,8 @@ class Survey:
         cells = np.minimum(self.cells[children], by_item.sum(axis=1, where=wanted))
         # Rows merge so well only while no other child adds its items, so such a child fills a parcel.
         fits_alone = (kinds <= _FEW_ITEMS) & (most_merged <= self._extent.limit)
-        cells = np.where(fits_alone, np.minimum(cells, self._extent.limit), cells)
-
-        cut = self._mask_of[children] != _EVERY_ITEM
-        self.cells[children[cut]] = cells[cut]
-        self._mask_of[children[cut]] = sum(map(len, self._masks)) + np.flatnonzero(cut)
+        self.cells[children] = np.where(fits_alone, np.minimum(cells, self._extent.limit), cells)
+        self._mask_of[children] = sum(map(len, self._masks)) + np.arange(len(children))
         self._masks.append(_as_bits(wanted))
         for index in np.flatnonzero(self.cells[children] > self._extent.limit):
             baskets = stand_in(by_item[index] * is_frequent[index], by_length[index], self._extent.lengths)

@@ -24,9 +24,12 @@ class _Packed:
     def __init__(self, baskets: Baskets, item_count: int) -> None:
         self._blob, self._item_count = blobs.pack(baskets), item_count
 
+    def unpack(self) -> Baskets:
+        return pickle.loads(self._blob)
+
     @cached_property
     def indexed(self) -> IndexedBaskets:
-        return encoding.index(pickle.loads(self._blob), self._item_count)
+        return encoding.index(self.unpack(), self._item_count)
 
 
 def round_cost(slots: int) -> int:
@@ -39,10 +42,16 @@ class WholeBaskets:
 
     def __init__(self, holdings: Holdings, baskets: Baskets, item_count: int, slots: int) -> None:
         self.round_cost = round_cost(slots)
-        self.fingerprint = encoding.fingerprint(baskets)
         self.counters = {"shuffled_bytes": 0, "largest_projection_cells": len(baskets.items)}
         self._own = _Packed(baskets, item_count)
         self._shipment = holdings.ship(self._own)
+
+    @property
+    def fingerprint(self) -> int:
+        return encoding.fingerprint(self._own.unpack())
+
+    def gather(self, cells: int) -> Baskets:
+        return self._own.unpack()
 
     def run(self, tasks: Sequence[Task], this_round: Round) -> list[Outcome]:
         baskets, plan = self._shipment, this_round.holdings.ship((this_round.search, tasks))

@@ -8,6 +8,7 @@ import pytest
 
 import spark_mining as sm
 from scripts.planting import noise_baskets, planted_baskets, recovered
+from spark_mining.engine.summary import probing
 from tests.comparing import rows_of
 from tests.engine.worked import TABLE_1
 
@@ -79,6 +80,13 @@ def test_the_report_says_why_a_summary_ended(options, reason):
 
 def test_the_chosen_count_is_repeatable_and_reproduces_the_summary(baskets):
     check_chosen_count(baskets)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_so_is_a_count_chosen_from_a_sample(baskets, monkeypatch, copies):
+    distinct_cells = sum(map(len, set(map(frozenset, baskets))))
+    monkeypatch.setattr(probing, "SAMPLE_CELLS", distinct_cells // 10)
+    assert 14 <= check_chosen_count(baskets * copies) <= 24
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
+from spark_mining.engine.summary import probing
 from tests import oracle
 from tests.comparing import assert_same
 from tests.spark.parity import assert_parity, messy_baskets, spread
@@ -69,9 +70,13 @@ def test_options_on_the_shuffled_path_match_brute_force(spark, miner, options):
 
 
 @pytest.mark.parametrize("shipping", ["whole", "shuffled"])
-def test_mini_chooses_the_same_count_with_the_same_work(spark, shipping):
-    report = assert_parity("mini", spread(spark, TABLE, 2), TABLE, k=2, shipping=shipping)
-    assert report.counters["work"] == sm.mini(TABLE, k=2).report.counters["work"]
+@pytest.mark.parametrize("sample_cells", [10**6, 100])
+def test_mini_chooses_the_same_count(spark, monkeypatch, shipping, sample_cells):
+    monkeypatch.setattr(probing, "SAMPLE_CELLS", sample_cells)
+    limit = {"max_projection_cells": 900} if shipping == "shuffled" else {}
+    report = assert_parity("mini", spread(spark, TABLE, 2), TABLE, k=2, shipping=shipping, **limit)
+    assert (report.min_count > 2) == (sample_cells == 100)
+    assert (report.counters["shuffled_bytes"] > 0) == (shipping == "shuffled")
 
 
 @pytest.mark.parametrize(

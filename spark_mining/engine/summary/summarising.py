@@ -1,53 +1,23 @@
-"""Finding MINI's summary: the searches that fill its pool, and its choice of a threshold."""
+"""Finding MINI's summary: the searches that fill its pool, and the picks from each."""
 
 import math
 import time
 from dataclasses import replace
 
 from spark_mining.engine.objectives import SCORE_SLACK
-from spark_mining.engine.rounds import Rounds, Schedule
+from spark_mining.engine.rounds import Rounds
+from spark_mining.engine.schedule import Schedule
 from spark_mining.engine.search import Search
 from spark_mining.engine.summary.cover import Cover
 from spark_mining.engine.summary.reranking import Pool, Summary, precedes
 from spark_mining.model.patterns import Patterns
-from spark_mining.model.query import LOWEST_DEFAULT_COUNT, Mini
+from spark_mining.model.query import Mini
 
 _FIRST_POOL = 400
 _LARGEST_POOL = 1_500
-# The probe's schedule and allowance are constants, so its choice is the same on any runner and machine.
-PROBE = Schedule(2, first_budget=10_000_000, least_budget=100_000_000, longest_budget=10**9, exact=True)
-PROBE_WORK = 9_000_000_000
-_PROBE_WORK_PER_CELL = 1_000
-
+ALLOWANCE = 9_000_000_000
+"""The work allowed to a search that the user did not ask for."""
 OVER_ALLOWANCE = "over_allowance"
-
-
-def ladder(highest: int) -> list[int]:
-    """2 to 8, then four rungs to each doubling (10, 12, 14, 16, 20), up to the first above `highest`."""
-    counts = [LOWEST_DEFAULT_COUNT]
-    while counts[-1] <= highest:
-        counts.append(counts[-1] + (1 << max(0, counts[-1].bit_length() - 3)))
-    return counts
-
-
-def summarise_at_lowest_count(rounds: Rounds, search: Search) -> tuple[Summary, int]:
-    """The summary at the lowest count of the ladder that fits the allowance, found by bisection."""
-    counts = ladder(int(search.item_counts.max(initial=0)))
-    allowance = max(PROBE_WORK, _PROBE_WORK_PER_CELL * int(search.item_counts.sum()))
-    fitted: list[tuple[Summary, int]] = []
-    too_low, high_enough, rung = -1, len(counts), 0
-    while too_low + 1 < high_enough:
-        attempt = summarise(rounds, replace(search, min_count=counts[rung]), PROBE, allowance)
-        if attempt.stop_reason == "time_limit":
-            summary, count = fitted[-1] if fitted else (attempt, counts[rung])
-            return replace(summary, stop_reason="time_limit"), count
-        if attempt.stop_reason == OVER_ALLOWANCE:
-            too_low = rung
-        else:
-            high_enough = rung
-            fitted.append((attempt, counts[rung]))
-        rung = (too_low + high_enough) // 2
-    return fitted[-1]
 
 
 def summarise(
@@ -123,7 +93,7 @@ def _pick_from(
 
 def _is_any_eligible_from(first_left_out: Patterns, search: Search, rounds: Rounds) -> bool:
     """Whether `max_candidates` cut a significant candidate, which would be among the best of those."""
-    standing = rounds.explore(search, PROBE, PROBE_WORK)
+    standing = rounds.explore(search, allowance=ALLOWANCE)
     eligible = standing.found[0]
     if standing.pending or not len(eligible):
         return bool(standing.pending)
