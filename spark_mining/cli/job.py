@@ -14,7 +14,10 @@ from spark_mining.model import checks
 from spark_mining.model.errors import OptionError
 from spark_mining.model.keywords import refuse_unknown
 from spark_mining.model.paths import is_uri
+from spark_mining.model.query import Constraints
+from spark_mining.model.rules import Rules
 from spark_mining.outputs.destination import Destination
+from spark_mining.outputs.guards import refuse_shared_columns
 
 
 @dataclass(frozen=True)
@@ -104,13 +107,21 @@ class Job:
         for section in self.command.sections:
             if section.owner is not None:
                 section.owner(**self._given_for(section.owner))
+        InputOptions(**self.reading).check_complete()
+        self._check_rules()
         self._check_recommending()
         self._check_format()
         self._check_runner()
+        if self.destination.partition:
+            refuse_shared_columns(self.destination.partition_values, self.columns())
 
     def _given_for(self, owner: type) -> dict[str, Any]:
         names = {field.name for field in dataclasses.fields(owner)}
         return {key: value for key, value in self.given.items() if key in names}
+
+    def _check_rules(self) -> None:
+        if self.name == "rules":
+            Rules(**self._given_for(Rules)).itemsets_needed(Constraints(**self._given_for(Constraints)))
 
     def _check_recommending(self) -> None:
         if self.name == "recommend" and "queries" not in self.given:
@@ -137,11 +148,12 @@ class Job:
             raise OptionError(
                 f"`{needing[0]}` {self.given[needing[0]]} needs Spark. Add `master`, or use spark-submit."
             )
-        if self.destination.partition:
-            from spark_mining.outputs.guards import refuse_shared_columns
 
-            groups = checks.several(self.reading.get("group_by"))
-            refuse_shared_columns(self.destination.partition_values, groups)
+    def columns(self) -> list[str]:
+        """The result's, as far as the options tell. This imports the engine, which `--help` must not."""
+        from spark_mining.cli.columns import result_columns
+
+        return [*InputOptions(**self.reading).group_by, *result_columns(self.name)]
 
     def recorded(self) -> dict[str, Any]:
         """The options, for a report that others may read. A Connect URL can carry a token."""

@@ -92,6 +92,8 @@ def _prepared_writer(job: Job, spark: Any) -> Writer | None:
     else:
         writer = LocalFiles(destination)
     writer.prepare([*(job.source.places(spark) if job.source else []), *_other_inputs(job)])
+    if writer.schema is not None and job.name != "recommend":  # Its queries bring columns of their own.
+        guards.refuse_other_columns(writer.table, writer.schema.names, job.columns())
     return writer
 
 

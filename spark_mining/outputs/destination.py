@@ -8,7 +8,6 @@ from spark_mining.model import checks
 from spark_mining.model.errors import OptionError
 from spark_mining.model.paths import is_uri
 
-PRINTED_FORMATS = ("table", "csv", "jsonl", "baskets")
 EXTENSIONS = {
     ".parquet": "parquet",
     ".csv": "csv",
@@ -51,8 +50,6 @@ class Destination:
         self._check_partition()
 
     def _choose_format(self) -> None:
-        if self.format is not None:
-            checks.choice("format", self.format, PRINTED_FORMATS)
         if self.output is None:
             if self.output_table is not None and self.format is not None:
                 raise OptionError("`format` is for standard output. Leave it out with `output_table`.")
@@ -60,7 +57,8 @@ class Destination:
         named = EXTENSIONS.get(posixpath.splitext(self.output.rstrip("/"))[1].lower())
         if named is None:
             raise OptionError(
-                f"`output` must end in .parquet, .csv, .jsonl or .html, unlike {self.output!r}."
+                "`output` must end in .parquet, .csv, .jsonl or .html (for generate, .dat), "
+                f"unlike {self.output!r}."
             )
         if self.format not in (None, named):
             raise OptionError(f"The extension of `output` says {named}, so leave out `format`.")

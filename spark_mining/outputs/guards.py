@@ -4,7 +4,7 @@ import glob
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
@@ -72,11 +72,14 @@ def refuse_other_items(what: str, stored: str | None, new: str | None) -> None:
         )
 
 
-def refuse_other_columns(what: str, stored: pa.Schema, new: pa.Schema) -> None:
-    theirs, ours = ([f"{field.name} {_name(field.type)}" for field in each] for each in (stored, new))
-    if sorted(theirs) != sorted(ours):
+def typed_names(schema: pa.Schema) -> list[str]:
+    return [f"{field.name} {_name(field.type)}" for field in schema]
+
+
+def refuse_other_columns(what: str, stored: Sequence[str], new: Sequence[str]) -> None:
+    if sorted(stored) != sorted(new):
         raise OptionError(
-            f"{what} has the columns ({', '.join(theirs)}) but this result has ({', '.join(ours)}). "
+            f"{what} has the columns ({', '.join(stored)}) but this result has ({', '.join(new)}). "
             "Write it somewhere new."
         )
 

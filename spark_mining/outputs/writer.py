@@ -44,7 +44,9 @@ class Writer(ABC):
             rows = schema.empty_table()
         guards.refuse_other_items(self.table, self.item_kind, guards.item_kind(schema))
         if self.schema is not None:
-            guards.refuse_other_columns(self.table, self.schema, schema)
+            guards.refuse_other_columns(
+                self.table, guards.typed_names(self.schema), guards.typed_names(schema)
+            )
         self._store(rows)
 
     def _as_stored(self, schema: pa.Schema) -> pa.Schema:

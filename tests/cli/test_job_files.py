@@ -50,6 +50,9 @@ def test_only_braces_make_a_parameter_and_a_value_is_never_expanded():
         (CLOSED + "where = \"day = '${day}'\"", ["--set", "day=x' OR 'a'='a"], "cannot hold quotes"),
         (CLOSED + 'where = "day = ${day}"', ["--set", "day=2025-03-03"], "needs single quotes"),
         (CLOSED, ["--k", "3"], "no option --k"),
+        (CLOSED + 'item = "sku"', [], "--item needs --basket"),
+        (CLOSED + 'output = "out.csv"\npartition = "Count=1"', [], "needs another name"),
+        ('command = "rules"\ninput = "tiny.csv"\nmax_size = 1', [], "at least 2"),
     ],
 )
 def test_a_job_is_checked_before_anything_runs(cli, text, arguments, message):

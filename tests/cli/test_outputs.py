@@ -3,8 +3,10 @@ import json
 from pathlib import Path
 
 import pyarrow.parquet as pq
+import pytest
 
 from spark_mining import __version__
+from spark_mining.cli.columns import result_columns
 
 NIGHTLY = "--output out.parquet --partition day=1 --overwrite"
 
@@ -35,6 +37,29 @@ def test_an_empty_result_keeps_its_columns(cli):
         "occupancy",
         "quality",
     ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{name} tiny.csv" for name in ("closed", "dofia", "mini", "rules", "evaluate")),
+        "recommend tiny.csv --queries tiny.csv",
+        "generate --baskets 5",
+    ],
+)
+def test_a_command_s_columns_are_known_before_it_runs(cli, line):
+    assert cli(f"{line} --output out.parquet").code == 0
+    assert result_columns(line.split()[0]) == pq.read_schema("out.parquet").names
+
+
+@pytest.mark.parametrize(
+    ("partition", "message"), [("quality=1", "needs another name"), ("day=2", "has the columns")]
+)
+def test_columns_that_do_not_fit_are_refused_before_the_input_is_read(cli, partition, message):
+    cli(f"closed tiny.csv {NIGHTLY}")
+    run = cli(f"dofia missing.csv --output out.parquet --partition {partition}")
+    assert run.code == 2
+    assert message in run.err
 
 
 def test_an_incomplete_result_is_printed_but_never_stored(cli, endless):
