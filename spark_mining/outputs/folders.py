@@ -11,6 +11,10 @@ from spark_mining.outputs.staging import Store, recover
 
 logger = logging.getLogger(__name__)
 
+# Spark and Arrow both pass over names that start so.
+_HIDDEN = (".", "_")
+_SPARK_SCRATCH = "_temporary"
+
 
 def make_way(store: Store, target: str, option: str, inputs: Sequence[str]) -> None:
     guards.refuse_overlap(option, target, [*inputs, *map(store.resolve, inputs)])
@@ -22,12 +26,19 @@ def check_replaceable(store: Store, root: str, destination: Destination, shown: 
     """Only a result's own files are ever deleted, and only the named partition's."""
     target = destination.folder_in(root)
     _check_partitioning(store, root, list(destination.partition_values))
-    for name in _visible(store, target):
-        if store.is_folder(posixpath.join(target, name)) or not name.startswith("part-"):
+    for name in store.names(target):
+        if not _is_part_of_result(store, target, name):
             remedy = "Name the part to replace with `partition`" if "=" in name else "Choose another `output`"
             raise OptionError(f"{shown} is a folder that holds {name}, so it is not replaced. {remedy}.")
     if store.exists(target):
         destination.require_overwrite(shown)
+
+
+def _is_part_of_result(store: Store, folder: str, name: str) -> bool:
+    """A hidden file is a marker or a checksum, but a hidden folder may be a Delta log or a repository."""
+    if store.is_folder(posixpath.join(folder, name)):
+        return name == _SPARK_SCRATCH
+    return name.startswith(("part-", *_HIDDEN))
 
 
 def data_files(store: Store, path: str) -> Iterator[str]:
@@ -60,5 +71,4 @@ def _check_partitioning(store: Store, folder: str, columns: list[str]) -> None:
 
 
 def _visible(store: Store, folder: str) -> list[str]:
-    """Spark and Arrow both pass over the other names."""
-    return [name for name in store.names(folder) if not name.startswith((".", "_"))]
+    return [name for name in store.names(folder) if not name.startswith(_HIDDEN)]

@@ -145,12 +145,18 @@ def check_replaceable(path: str, names: Iterable[str] | None, overwrite: bool, o
     if not overwrite:
         raise OptionError(f"{path} exists. Replace it with `overwrite`, or save somewhere new.")
     if names is not None:
-        others = {name for name in names if not name.startswith(".") and not DATA_FOLDER.fullmatch(name)}
+        others = {name for name in names if not DATA_FOLDER.fullmatch(name)}
         ours: list[set[str]] = [set(), {MANIFEST}, {MANIFEST, ML_METADATA}]
-        mllib_s = [{ML_METADATA}, {ML_METADATA, "data"}, {MANIFEST, ML_METADATA, "data"}]
-        if others in ours or (of_ml and others in mllib_s):
+        of_mllib = [{ML_METADATA}, {ML_METADATA, "data"}, {MANIFEST, ML_METADATA, "data"}]
+        if others in ours or (of_ml and others in of_mllib):
             return
     raise OptionError(f"{path} is not a saved result, so `overwrite` leaves it alone. Save somewhere new.")
+
+
+def _telling_names(store: Store, folder: str) -> list[str]:
+    """Without hidden files such as .DS_Store, unless they are all that the folder holds."""
+    names = store.names(folder)
+    return [name for name in names if name[0] != "." or store.is_folder(f"{folder}/{name}")] or names
 
 
 @contextmanager
@@ -159,7 +165,7 @@ def replacing(store: Store, path: str, overwrite: bool, of_ml: bool = False) -> 
     target = store.resolve(path)
     recover(store, target)
     if store.exists(target):
-        names = store.names(target) if store.is_folder(target) else None
+        names = _telling_names(store, target) if store.is_folder(target) else None
         check_replaceable(path, names, overwrite, of_ml)
     with staged(store, target) as new:
         yield new

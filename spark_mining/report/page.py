@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from markupsafe import Markup
 
+from spark_mining.model import checks
 from spark_mining.model.arrow import is_list
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import OptionError
@@ -53,6 +54,7 @@ class Panel:
 
 def write(mined: Mined, path: str | os.PathLike[str], overwrite: bool) -> None:
     """Whole or not at all. A notebook cell may be run twice, so an earlier page needs no `overwrite`."""
+    overwrite = checks.flag("overwrite", overwrite)
     if is_uri(os.fspath(path)):
         raise OptionError(f"A page is one local file, so `path` cannot be {os.fspath(path)!r}.")
     target = STORE.resolve(os.fspath(path))

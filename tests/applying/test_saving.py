@@ -84,6 +84,21 @@ def test_only_a_save_is_replaced_and_only_when_asked(tmp_path):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["notes.txt", "saved"]
 
 
+def test_hidden_files_go_only_with_a_save_and_hidden_folders_never(tmp_path):
+    result, folder = sm.closed(SHOP), tmp_path / "saved"
+    folder.mkdir()
+    (folder / ".env").touch()
+    with pytest.raises(sm.OptionError, match="not a saved result"):
+        result.save(folder, overwrite=True)
+    (folder / ".env").unlink()
+    result.save(folder, overwrite=True)
+    (folder / ".DS_Store").touch()
+    result.save(folder, overwrite=True)
+    (folder / ".git").mkdir()
+    with pytest.raises(sm.OptionError, match="not a saved result"):
+        result.save(folder, overwrite=True)
+
+
 def test_a_failed_save_leaves_the_earlier_one(tmp_path, monkeypatch):
     earlier = sm.closed(SHOP)
     earlier.save(tmp_path / "saved")

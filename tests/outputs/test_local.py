@@ -58,6 +58,19 @@ def test_a_folder_of_other_files_is_never_replaced(tmp_path):
         write(TEXT, "out.csv", overwrite=True)
 
 
+def test_spark_s_markers_are_replaced_but_no_other_hidden_folder(tmp_path):
+    output = tmp_path / "out.parquet"
+    for folder in ("_temporary", "_delta_log"):
+        (output / folder).mkdir(parents=True)
+    for file in ("part-0.parquet", ".part-0.parquet.crc", "_SUCCESS"):
+        (output / file).touch()
+    with pytest.raises(OptionError, match="holds _delta_log"):
+        write(TEXT, "out.parquet", overwrite=True)
+    (output / "_delta_log").rmdir()
+    write(TEXT, "out.parquet", overwrite=True)
+    assert pq.read_table(output)["count"].to_pylist() == [3]
+
+
 def test_a_link_is_followed_and_a_pipe_is_refused(tmp_path):
     os.symlink("real.parquet", "link.parquet")
     write(TEXT, "link.parquet")

@@ -131,6 +131,8 @@ def test_a_page_replaces_an_earlier_page_but_no_other_file(tmp_path):
     path.write_text("notes")
     with pytest.raises(sm.OptionError, match="`overwrite`"):
         mined("dofia").to_html(path)
+    with pytest.raises(sm.OptionError, match="true or false"):
+        mined("dofia").to_html(path, overwrite="no")
     assert path.read_text() == "notes"
     mined("dofia").to_html(path, overwrite=True)
     assert "DOFIA" in path.read_text("utf-8")
