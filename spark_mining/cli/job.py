@@ -1,7 +1,6 @@
 """The commands, and one of them with its options, checked whole before any work starts."""
 
 import dataclasses
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +34,6 @@ class Command:
         return any(section.owner is Source for section in self.sections)
 
 
-_SECRETS = re.compile(r"(?<=://)[^/@:]+:[^/@]+@|;token=[^;]*")
 _SOURCE = options.SOURCE.without("queries")
 _COMMON = (options.READING, options.OUTPUT, options.SPARK)
 _MINING = (options.CONSTRAINTS, _SOURCE, *_COMMON, options.EXECUTION)
@@ -155,10 +153,6 @@ class Job:
 
         return [*InputOptions(**self.reading).group_by, *result_columns(self.name)]
 
-    def recorded(self) -> dict[str, Any]:
-        """The options, for a report that others may read. A Connect URL can carry a token."""
-        return {key: _without_secrets(value) for key, value in self.given.items()}
-
     @property
     def uses_catalog(self) -> bool:
         return "input_table" in self.given or "output_table" in self.given
@@ -172,9 +166,3 @@ def _weight(text: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise OptionError(f"`weights` takes ITEM=X, where X is a number of at least 0, not {text!r}.")
-
-
-def _without_secrets(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_without_secrets, value))
-    return _SECRETS.sub("", value) if isinstance(value, str) else value

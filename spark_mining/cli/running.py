@@ -176,7 +176,7 @@ class _Record:
         self.file.write(
             dataclasses.asdict(report)
             | {
-                "options": self.job.recorded() | report.options,
+                "options": self.job.given | report.options,
                 "timings": phases | self.timings | {"total": time.perf_counter() - self.started},
                 "notes": [messages.respell(note) for note in report.notes],
                 "exit_code": 0 if error is None else messages.exit_code(error),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ from spark_mining.outputs import folders
 from spark_mining.outputs.destination import Destination
 from spark_mining.outputs.local import STORE, check_writable
 from spark_mining.outputs.staging import staged
+
+# The password in a URI, and the token in a Spark Connect URL.
+_SECRETS = re.compile(r"(?<=://)[^/@:\s]+:[^/@\s]+@|;token=[^;\s]*")
 
 
 class RunReport:
@@ -36,5 +40,15 @@ class RunReport:
             return False
 
     def write(self, facts: Mapping[str, Any]) -> None:
+        text = json.dumps(_without_secrets(facts), indent=2, default=str)
         with staged(STORE, self.path) as new:
-            Path(new).write_text(json.dumps(facts, indent=2, default=str) + "\n", encoding="utf-8")
+            Path(new).write_text(text + "\n", encoding="utf-8")
+
+
+def _without_secrets(value: Any) -> Any:
+    """Others may read the report, and an error can quote any option."""
+    if isinstance(value, Mapping):
+        return {key: _without_secrets(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_secrets, value))
+    return _SECRETS.sub("", value) if isinstance(value, str) else value

@@ -72,11 +72,6 @@ def test_check_does_no_work(cli):
     assert (run.code, Path("out.csv").exists()) == (0, False)
 
 
-def test_a_report_holds_no_token():
-    recorded = load(job(CLOSED), [], {"master": "sc://127.0.0.1/;token=secret"}).recorded()
-    assert recorded["master"] == "sc://127.0.0.1/"
-
-
 def test_the_weekly_themes_example(cli):
     assert cli("run conf/weekly-themes.toml").code == 0
     first = Path("results/weekly_themes.csv").read_text()

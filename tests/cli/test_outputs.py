@@ -116,3 +116,17 @@ def test_the_run_report_records_success_and_then_failure(cli):
     assert cli("dofia missing.csv --run-report run.json").code == 3
     assert (report()["complete"], report()["exit_code"]) == (False, 3)
     assert "missing.csv" in report()["error"]
+
+
+@pytest.mark.parametrize(
+    ("given", "recorded"),
+    [
+        ("s3a://key:secret@shop/orders", "s3a://shop/orders"),
+        ("sc://127.0.0.1/;token=secret", "sc://127.0.0.1/"),
+    ],
+)
+def test_the_run_report_holds_no_secret(cli, given, recorded):
+    cli(f"closed {given} --run-report run.json")  # Refused unopened, as there is no Spark.
+    assert report()["options"]["input"] == [recorded]
+    assert recorded in report()["error"]
+    assert "secret" not in Path("run.json").read_text()
