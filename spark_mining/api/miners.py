@@ -83,7 +83,9 @@ def mini(
 
 def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     """Mine a Spark DataFrame on its session's cluster, and anything else in this process."""
-    reading, constraints, execution = split_keywords(options, InputOptions, Constraints, Execution)
+    # The goal's keywords were taken already, but a misspelt one should still suggest them.
+    own = () if isinstance(goal, Itemsets) else (type(goal),)
+    reading, constraints, execution, *_ = split_keywords(options, InputOptions, Constraints, Execution, *own)
     query = Query(goal, respelled(constraints, data, reading))
     started = time.perf_counter()
     dataset = as_dataset(data, reading)

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import pyarrow as pa
 
 from spark_mining.model.dataset import is_spark
+from spark_mining.model.errors import MiningError, OptionError
 from spark_mining.model.report import Mined
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from spark_mining.api.applying import Application
     from spark_mining.report.explanation import Explanation
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 
 def to_pandas(table: pa.Table) -> "pd.DataFrame":
     """Lists stay in Arrow's memory, as a Python list per row would cost more than mining it did."""
@@ -25,6 +28,24 @@ def to_pandas(table: pa.Table) -> "pd.DataFrame":
     return table.to_pandas(
         types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None
     )
+
+
+def _reads_rows(method: Method) -> Method:
+    """Some rows outlive `close()`, so it is blamed only once Spark has failed to give them."""
+
+    @wraps(method)
+    def explained(result: "Result", *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return method(result, *arguments, **keywords)
+        except Exception as error:
+            if result._released and type(error).__module__.startswith(("pyspark", "py4j")):
+                raise MiningError(
+                    "This result is closed, so Spark no longer has its rows. "
+                    "Use them before `close()`, or inside the `with` block."
+                ) from error
+            raise
+
+    return cast(Method, explained)
 
 
 class Result:
@@ -44,6 +65,7 @@ class Result:
         """A Spark DataFrame for Spark input, otherwise a pandas DataFrame."""
         return self.mined.rows if is_spark(self.mined.rows) else self.to_pandas()
 
+    @_reads_rows
     def to_arrow(self) -> pa.Table:
         """The rows in this process, in the same order on every runner."""
         if is_spark(self.mined.rows):
@@ -56,6 +78,7 @@ class Result:
         """The rows in pandas, ranked results in rank order."""
         return to_pandas(self.to_arrow())
 
+    @_reads_rows
     def transform(self, data: Any, *, output: str = "patterns", prefix: str = "", **options: Any) -> Any:
         """The rows of `data`, with the patterns that each basket holds.
 
@@ -66,6 +89,7 @@ class Result:
         """
         return self._application.transform(data, output, prefix, options)
 
+    @_reads_rows
     def suggest(
         self, data: Any, n: int = 5, *, score: str | None = None, prefix: str = "", **options: Any
     ) -> Any:
@@ -81,14 +105,18 @@ class Result:
     def _application(self) -> "Application":
         from spark_mining.api.applying import Application
 
+        if self.report.miner == "evaluate":
+            raise OptionError("An evaluation holds scores, not patterns. Use the result of a miner.")
         return Application(self.mined)
 
+    @_reads_rows
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder for `sm.load`. A save that fails leaves the earlier one as it was."""
         from spark_mining.api.saving import save
 
         save(self.mined, path, overwrite)
 
+    @_reads_rows
     def explain(self, rank: int, group: Any = ...) -> "Explanation":
         """Why the MINI pick, or DOFIA pattern, of this rank is there.
 
@@ -98,12 +126,14 @@ class Result:
 
         return explain(self.mined, rank, group)
 
+    @_reads_rows
     def plot(self, group: Any = ...) -> "Figure":
         """The page's main figure, for the whole result or for one group."""
         from spark_mining.report.figures import plot
 
         return plot(self.mined, group)
 
+    @_reads_rows
     def to_html(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write one page that works offline. It replaces an earlier page, but no other file unasked."""
         from spark_mining.report.page import write

@@ -149,9 +149,8 @@ def _scores(mined: Mined, rows: pa.Table) -> Figure:
     chart = canvas.new_chart(1.4 + 0.45 * len(groups))
     axes = chart.subplots()
     for shift, name, colour in ((-0.26, "precision", BLUE), (0, "recall", GREY), (0.26, "f1", ORANGE)):
-        axes.barh(
-            np.arange(len(groups)) + shift, [row[name] for row in groups], 0.24, color=colour, label=name
-        )
+        scores = [row[name] or 0 for row in groups]  # A group with no basket has nulls.
+        axes.barh(np.arange(len(groups)) + shift, scores, 0.24, color=colour, label=name)
     names = [
         wording.shortened(wording.group_name(row, mined.group_by), 50) or "All baskets" for row in groups
     ]

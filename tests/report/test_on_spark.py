@@ -41,3 +41,11 @@ def test_a_closed_result_shows_no_rows(spark):
         pass
     assert repr(result) == "10 DOFIA patterns from 3,000 baskets (closed)"
     assert result._repr_html_() is None
+
+
+def test_rows_that_were_released_are_a_sentence(spark):
+    with sm.closed(spark.createDataFrame([([1, 2],), ([1, 2],)], "items array<int>")) as result:
+        pass
+    for use in (result.to_pandas, result.plot):
+        with pytest.raises(sm.MiningError, match="is closed"):
+            use()

@@ -156,3 +156,8 @@ assert dict.items(before) == dict.items(matplotlib.rcParams)
 assert not {{"matplotlib.pyplot", "pyspark"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_group_with_no_basket_to_score_is_still_shown():
+    history = pa.table({"shop": ["north", "north", "south"], "items": [["a"], ["a"], None]})
+    assert read(sm.evaluate(history, group_by="shop")).column("f1")[1] == "–"
