@@ -13,6 +13,7 @@ from spark_mining.inputs.tallying import Tally, tally
 from spark_mining.model.execution import Execution
 from spark_mining.model.keywords import split_keywords
 from spark_mining.model.query import LOWEST_DEFAULT_COUNT, Constraints, count_for_support
+from spark_mining.report import wording
 
 SUPPORTS = (0.5, 0.1, 0.05, 0.01, 0.005, 0.001, 0.0001)
 
@@ -54,10 +55,7 @@ class Description:
             "Groups": "" if self.groups is None else f"{self.groups:,}",
             "Items": f"{self.items:,} ({self.item_type})",
             "Lengths": ", ".join(f"{key} {round(value, 2):,g}" for key, value in self.lengths.items()),
-            "Dropped": ", ".join(
-                f"{count:,} {cause.replace('_', ' ')}" for cause, count in self.dropped.items()
-            )
-            or "nothing",
+            "Dropped": wording.dropped(self.dropped) or "nothing",
         }
         top = [(f"{count:,}", f"{count / self.baskets:.1%}", _shown(item)) for item, count in self.top_items]
         kept = [

@@ -123,10 +123,8 @@ def _summarise(report: Report) -> None:
     scope = "" if report.groups is None else "the largest of any group: "
     sizes = f"{wording.counted(report.items, 'item')}, minimum count {report.min_count:,}"
     messages.say(f"{wording.headline(report)} ({scope}{sizes}).")
-    if dropped := [
-        f"{count:,} {cause.replace('_', ' ')}" for cause, count in report.dropped.items() if count
-    ]:
-        messages.say(f"Dropped: {', '.join(dropped)}.")
+    if dropped := wording.dropped(report.dropped):
+        messages.say(f"Dropped: {dropped}.")
     for note in report.notes:
         messages.say(note, "note")
 

@@ -10,7 +10,7 @@ import click
 from rich.cells import cell_len, chop_cells
 
 from spark_mining.model.report import Mined
-from spark_mining.report import excerpt, wording
+from spark_mining.report import excerpt
 from spark_mining.report.glossary import MEASURES
 from spark_mining.report.table import Column, tabulate
 
@@ -41,26 +41,22 @@ class _Laid:
                 lines += chop_cells(piece, self.width) or [""]
         return lines
 
-    def padded(self, text: str) -> str:
-        gap = " " * (self.width - cell_len(text))
-        return gap + text if self.column.kind == "number" else text + gap
-
 
 def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[str]:
     """Without a terminal, as in a log or a pipe, each row is one line and nothing is explained."""
     if not mined.report.patterns:
         return
     table = tabulate(mined, excerpt.top_rows(mined, max_rows))
-    columns = [_laid(column, table.rows) for column in table.columns]
+    columns = [_laid(column) for column in table.columns]
     hidden = _fit(columns, terminal_width or sys.maxsize)
     yield from (click.style(line, bold=True) for line in _row(columns, 0))
     yield _GAP.join("-" * each.width for each in columns)
     for row in range(1, table.rows + 1):
         yield from _row(columns, row)
 
-    remarks = [f"{table.cut} For more, use --max-rows N; for all, --format csv or --output FILE."] * bool(
-        table.cut
-    )
+    remarks = []
+    if table.cut:
+        remarks.append(f"{table.cut} For more, use --max-rows N; for all, --format csv or --output FILE.")
     if hidden:
         remarks.append(f"Left out to fit: {', '.join(hidden)}. --format csv has every column.")
     if terminal_width is None:
@@ -69,11 +65,8 @@ def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[
         yield from _footer(remarks, [each.column for each in columns], terminal_width)
 
 
-def _laid(column: Column, rows: int) -> _Laid:
-    cells = [
-        wording.label(column.name),
-        *(column.written(row, MOST_CHARACTERS_A_CELL) for row in range(rows)),
-    ]
+def _laid(column: Column) -> _Laid:
+    cells = column.cells(MOST_CHARACTERS_A_CELL)
     return _Laid(column, cells, max(1, *map(cell_len, cells)))
 
 
@@ -104,7 +97,8 @@ def _fit(columns: list[_Laid], width: int) -> list[str]:
 
 def _row(columns: Sequence[_Laid], row: int) -> Iterator[str]:
     for texts in zip_longest(*(each.lines(row) for each in columns), fillvalue=""):
-        yield _GAP.join(each.padded(text) for each, text in zip(columns, texts, strict=True)).rstrip()
+        cells = (each.column.padded(text, each.width) for each, text in zip(columns, texts, strict=True))
+        yield _GAP.join(cells).rstrip()
 
 
 def _footer(remarks: list[str], columns: Sequence[Column], width: int) -> Iterator[str]:

@@ -36,6 +36,14 @@ class Column:
             else wording.shortened(wording.label(value), width)
         )
 
+    def cells(self, width: int) -> list[str]:
+        """The heading, and then every value."""
+        return [wording.label(self.name), *(self.written(row, width) for row in range(len(self.values)))]
+
+    def padded(self, text: str, width: int) -> str:
+        gap = " " * (width - cell_len(text))
+        return gap + text if self.kind == "number" else text + gap
+
 
 @dataclass(frozen=True)
 class Table:
@@ -76,16 +84,13 @@ def as_text(mined: Mined, released: bool = False) -> str:
     lines = [wording.headline(mined.report), *wording.remarks(mined)]
     if mined.report.patterns:
         table = tabulate(mined, excerpt.top_rows(mined, TEXT_ROWS))
-        padded = [_padded(column, table.rows) for column in table.columns]
+        padded = [_padded(column) for column in table.columns]
         lines += ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
         lines.append(table.cut)
     return "\n".join(filter(None, lines))
 
 
-def _padded(column: Column, rows: int) -> list[str]:
-    cells = [wording.label(column.name), *(column.written(row, TEXT_WIDTH) for row in range(rows))]
+def _padded(column: Column) -> list[str]:
+    cells = column.cells(TEXT_WIDTH)
     width = max(map(cell_len, cells))
-    gaps = [" " * (width - cell_len(cell)) for cell in cells]
-    return [
-        gap + cell if column.kind == "number" else cell + gap for gap, cell in zip(gaps, cells, strict=True)
-    ]
+    return [column.padded(cell, width) for cell in cells]

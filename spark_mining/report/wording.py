@@ -58,6 +58,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def dropped(counts: Mapping[str, int]) -> str:
+    """What was left out of the data, by cause. Empty if nothing was."""
+    return ", ".join(f"{count:,} {cause.replace('_', ' ')}" for cause, count in counts.items() if count)
+
+
 def amount(value: float) -> str:
     """Three significant digits, but never fewer than the whole part has."""
     if math.isinf(value):
