@@ -38,7 +38,10 @@ _SOURCE = options.SOURCE.without("queries")
 _COMMON = (options.READING, options.OUTPUT, options.SPARK)
 _MINING = (options.CONSTRAINTS, _SOURCE, *_COMMON, options.EXECUTION)
 _BEST_PATTERN = (options.DOFIA.without("k"), options.CONSTRAINTS)
-_RECOMMENDING = (*_COMMON, options.EXECUTION.only("threads", "time_limit", "allow_empty"))
+_RECOMMENDING = (
+    *_COMMON,
+    options.EXECUTION.only("threads", "time_limit", "allow_empty", "max_projection_cells"),
+)
 _ONE_PERCENT = "The default --min-support is 0.01."
 
 COMMANDS = {

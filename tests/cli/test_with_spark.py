@@ -34,6 +34,13 @@ def test_spark_prints_what_threads_print(cli, on, session):
     assert cli(f"{line} {MASTER}").out == expected
 
 
+def test_the_limit_on_a_history_can_be_set(cli, on):
+    on("spark")
+    run = cli(f"evaluate tiny.csv {MASTER} --max-projection-cells 5")
+    assert run.code == 4
+    assert "raise --max-projection-cells from 5" in run.err
+
+
 def test_the_store_bundles_example(cli, on):
     on("spark")
     for date in ("2025-03-03", "2025-03-04"):
