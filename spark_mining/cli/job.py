@@ -1,7 +1,6 @@
 """The commands, and one of them with its options, checked whole before any work starts."""
 
 import dataclasses
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,10 @@ from spark_mining.model import checks
 from spark_mining.model.errors import OptionError
 from spark_mining.model.keywords import refuse_unknown
 from spark_mining.model.paths import is_uri
+from spark_mining.model.query import Constraints
+from spark_mining.model.rules import Rules
 from spark_mining.outputs.destination import Destination
+from spark_mining.outputs.guards import refuse_shared_columns
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,14 @@ class Command:
         return any(section.owner is Source for section in self.sections)
 
 
-_SECRETS = re.compile(r"(?<=://)[^/@:]+:[^/@]+@|;token=[^;]*")
 _SOURCE = options.SOURCE.without("queries")
 _COMMON = (options.READING, options.OUTPUT, options.SPARK)
 _MINING = (options.CONSTRAINTS, _SOURCE, *_COMMON, options.EXECUTION)
 _BEST_PATTERN = (options.DOFIA.without("k"), options.CONSTRAINTS)
-_RECOMMENDING = (*_COMMON, options.EXECUTION.only("threads", "time_limit", "allow_empty"))
+_RECOMMENDING = (
+    *_COMMON,
+    options.EXECUTION.only("threads", "time_limit", "allow_empty", "max_projection_cells"),
+)
 _ONE_PERCENT = "The default --min-support is 0.01."
 
 COMMANDS = {
@@ -104,13 +108,21 @@ class Job:
         for section in self.command.sections:
             if section.owner is not None:
                 section.owner(**self._given_for(section.owner))
+        InputOptions(**self.reading).check_complete()
+        self._check_rules()
         self._check_recommending()
         self._check_format()
         self._check_runner()
+        if self.destination.partition:
+            refuse_shared_columns(self.destination.partition_values, self.columns())
 
     def _given_for(self, owner: type) -> dict[str, Any]:
         names = {field.name for field in dataclasses.fields(owner)}
         return {key: value for key, value in self.given.items() if key in names}
+
+    def _check_rules(self) -> None:
+        if self.name == "rules":
+            Rules(**self._given_for(Rules)).itemsets_needed(Constraints(**self._given_for(Constraints)))
 
     def _check_recommending(self) -> None:
         if self.name == "recommend" and "queries" not in self.given:
@@ -137,15 +149,12 @@ class Job:
             raise OptionError(
                 f"`{needing[0]}` {self.given[needing[0]]} needs Spark. Add `master`, or use spark-submit."
             )
-        if self.destination.partition:
-            from spark_mining.outputs.guards import refuse_shared_columns
 
-            groups = checks.several(self.reading.get("group_by"))
-            refuse_shared_columns(self.destination.partition_values, groups)
+    def columns(self) -> list[str]:
+        """The result's, as far as the options tell. This imports the engine, which `--help` must not."""
+        from spark_mining.cli.columns import result_columns
 
-    def recorded(self) -> dict[str, Any]:
-        """The options, for a report that others may read. A Connect URL can carry a token."""
-        return {key: _without_secrets(value) for key, value in self.given.items()}
+        return [*InputOptions(**self.reading).group_by, *result_columns(self.name)]
 
     @property
     def uses_catalog(self) -> bool:
@@ -160,9 +169,3 @@ def _weight(text: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise OptionError(f"`weights` takes ITEM=X, where X is a number of at least 0, not {text!r}.")
-
-
-def _without_secrets(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_without_secrets, value))
-    return _SECRETS.sub("", value) if isinstance(value, str) else value

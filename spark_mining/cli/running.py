@@ -92,6 +92,8 @@ def _prepared_writer(job: Job, spark: Any) -> Writer | None:
     else:
         writer = LocalFiles(destination)
     writer.prepare([*(job.source.places(spark) if job.source else []), *_other_inputs(job)])
+    if writer.schema is not None and job.name != "recommend":  # Its queries bring columns of their own.
+        guards.refuse_other_columns(writer.table, writer.schema.names, job.columns())
     return writer
 
 
@@ -121,10 +123,8 @@ def _summarise(report: Report) -> None:
     scope = "" if report.groups is None else "the largest of any group: "
     sizes = f"{wording.counted(report.items, 'item')}, minimum count {report.min_count:,}"
     messages.say(f"{wording.headline(report)} ({scope}{sizes}).")
-    if dropped := [
-        f"{count:,} {cause.replace('_', ' ')}" for cause, count in report.dropped.items() if count
-    ]:
-        messages.say(f"Dropped: {', '.join(dropped)}.")
+    if dropped := wording.dropped(report.dropped):
+        messages.say(f"Dropped: {dropped}.")
     for note in report.notes:
         messages.say(note, "note")
 
@@ -174,7 +174,7 @@ class _Record:
         self.file.write(
             dataclasses.asdict(report)
             | {
-                "options": self.job.recorded() | report.options,
+                "options": self.job.given | report.options,
                 "timings": phases | self.timings | {"total": time.perf_counter() - self.started},
                 "notes": [messages.respell(note) for note in report.notes],
                 "exit_code": 0 if error is None else messages.exit_code(error),

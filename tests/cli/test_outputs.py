@@ -3,8 +3,10 @@ import json
 from pathlib import Path
 
 import pyarrow.parquet as pq
+import pytest
 
 from spark_mining import __version__
+from spark_mining.cli.columns import result_columns
 
 NIGHTLY = "--output out.parquet --partition day=1 --overwrite"
 
@@ -35,6 +37,29 @@ def test_an_empty_result_keeps_its_columns(cli):
         "occupancy",
         "quality",
     ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{name} tiny.csv" for name in ("closed", "dofia", "mini", "rules", "evaluate")),
+        "recommend tiny.csv --queries tiny.csv",
+        "generate --baskets 5",
+    ],
+)
+def test_a_command_s_columns_are_known_before_it_runs(cli, line):
+    assert cli(f"{line} --output out.parquet").code == 0
+    assert result_columns(line.split()[0]) == pq.read_schema("out.parquet").names
+
+
+@pytest.mark.parametrize(
+    ("partition", "message"), [("quality=1", "needs another name"), ("day=2", "has the columns")]
+)
+def test_columns_that_do_not_fit_are_refused_before_the_input_is_read(cli, partition, message):
+    cli(f"closed tiny.csv {NIGHTLY}")
+    run = cli(f"dofia missing.csv --output out.parquet --partition {partition}")
+    assert run.code == 2
+    assert message in run.err
 
 
 def test_an_incomplete_result_is_printed_but_never_stored(cli, endless):
@@ -91,3 +116,17 @@ def test_the_run_report_records_success_and_then_failure(cli):
     assert cli("dofia missing.csv --run-report run.json").code == 3
     assert (report()["complete"], report()["exit_code"]) == (False, 3)
     assert "missing.csv" in report()["error"]
+
+
+@pytest.mark.parametrize(
+    ("given", "recorded"),
+    [
+        ("s3a://key:secret@shop/orders", "s3a://shop/orders"),
+        ("sc://127.0.0.1/;token=secret", "sc://127.0.0.1/"),
+    ],
+)
+def test_the_run_report_holds_no_secret(cli, given, recorded):
+    cli(f"closed {given} --run-report run.json")  # Refused unopened, as there is no Spark.
+    assert report()["options"]["input"] == [recorded]
+    assert recorded in report()["error"]
+    assert "secret" not in Path("run.json").read_text()
