@@ -10,8 +10,8 @@ from spark_mining.engine import quality
 from spark_mining.engine.objectives import eligible_scores, nothing
 from spark_mining.engine.ranking import rounded
 from spark_mining.engine.search import UNLIMITED, Search
-from spark_mining.engine.summary.cover import BASKETS_MODEL, ITEMS_MODEL
 from spark_mining.engine.summary.reranking import Summary
+from spark_mining.engine.summary.rescoring import BASKETS_MODEL, ITEMS_MODEL
 from spark_mining.kernels import cubes
 from spark_mining.model.arrow import labelled, to_arrow
 from spark_mining.model.baskets import Vocabulary

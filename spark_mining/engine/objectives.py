@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from spark_mining.engine import quality
 from spark_mining.engine.ranking import rank_order, rounded
 from spark_mining.engine.search import UNLIMITED, Search
-from spark_mining.engine.summary.cover import profile, rescore
+from spark_mining.engine.summary.profiles import Profiler
+from spark_mining.engine.summary.rescoring import rescore
 from spark_mining.kernels import state as walker
-from spark_mining.kernels.mini import significance_cutoffs
+from spark_mining.kernels.surprise import significance_cutoffs
 from spark_mining.model.arrow import as_bytes, to_numpy
-from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import QUALITIES, Dofia, Mini
 from spark_mining.model.ragged import Ragged
@@ -106,26 +106,24 @@ def cutoff_of(best: Patterns, search: Search) -> Patterns | None:
 
 
 def as_candidates(
-    found: Patterns, search: Search, data: IndexedBaskets | None, threshold: float
+    found: Patterns, search: Search, profiler: Profiler | None, threshold: float
 ) -> tuple[Patterns, int]:
     """MINI's finds that can still rank after the picks of `search.cover`, and the work of rescoring them.
 
     Without the true baskets, they are left for the driver to rescore.
     """
-    cover = search.cover
-    if cover:
-        found = found.keep(~to_numpy(pc.is_in(as_bytes(found.items), value_set=as_bytes(cover.picks))))
-    initial = found.scores["score"]
+    cover, initial, work = search.cover, found.scores["score"], 0
     floors = np.maximum(eligible_scores(search, found.items.sizes), threshold) - SCORE_SLACK
-    found = found.scored(initial=initial, picks_seen=np.zeros(len(found), np.int64))
-    if not cover or data is None:
-        return found.keep(initial >= floors), 0
-    history, work = rescore(
-        found,
-        cover,
-        np.ones(len(found), np.int64),
-        floors,
-        lambda alive: profile(data, found.items.take(alive), cover),
+    score, seen = initial, 0
+    if cover and profiler:
+        since = np.ones(len(found), np.int64)
+        score, work = rescore(
+            found, cover, since, floors, lambda alive: profiler(found.items.take(alive), cover)
+        )
+        score, seen = np.minimum(initial, score), len(cover)
+    found = found.scored(score=score, initial=initial, picks_seen=np.full(len(found), seen)).keep(
+        score >= floors
     )
-    score = np.minimum(initial, -history.max(axis=(0, 2)))
-    return found.scored(score=score, picks_seen=np.full(len(found), len(cover))).keep(score >= floors), work
+    if cover and len(found):
+        found = found.keep(~to_numpy(pc.is_in(as_bytes(found.items), value_set=as_bytes(cover.picks))))
+    return found, work

@@ -22,4 +22,4 @@ def rank_order(patterns: Patterns, score: np.ndarray) -> np.ndarray:
 
 def rounded(score: np.ndarray) -> np.ndarray:
     """MINI's score as it is compared: to nine decimals, so that rounding noise cannot break a tie."""
-    return np.round(score, 9) + 0.0
+    return score.round(9) + 0.0

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover, Profiles
+from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.profiles import Profiles
 from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.dataset import Rows
 from spark_mining.model.query import Query
@@ -48,4 +49,4 @@ class Runner(Protocol):
         """All that unranked rounds found, through `decoding.itemset_batches`, in order of position."""
 
     def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        """`cover.profile` over all baskets. `Profiles.merge` adds up those of separate parts."""
+        """A `Profiler` over all baskets. `Profiles.merge` adds up those of separate parts."""

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import cached_property
 from typing import TypeVar
 
 import pyarrow as pa
@@ -12,7 +13,8 @@ from spark_mining.engine import encoding
 from spark_mining.engine.cleaning import census_of, clean
 from spark_mining.engine.decoding import itemset_batches, result_schema
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover, Profiles, profile
+from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.profiles import Profiler, Profiles
 from spark_mining.engine.worker import run_task
 from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.patterns import Patterns
@@ -113,4 +115,8 @@ class ThreadRunner:
         return pa.Table.from_batches([batch for batches in decoded for batch in batches], schema)
 
     def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        return profile(self._data, itemsets, cover)
+        return self._profiler(itemsets, cover)
+
+    @cached_property
+    def _profiler(self) -> Profiler:
+        return Profiler(self._data)

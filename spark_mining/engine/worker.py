@@ -9,8 +9,9 @@ import numpy as np
 from spark_mining.engine import objectives, quality
 from spark_mining.engine.planner import estimate_costs
 from spark_mining.engine.search import UNLIMITED, Search
+from spark_mining.engine.summary.profiles import Profiler
 from spark_mining.kernels import cubes
-from spark_mining.kernels.walker import Walker
+from spark_mining.kernels.walker import NO_DISCOUNTS, Walker
 from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.errors import LimitError
 from spark_mining.model.patterns import Patterns
@@ -40,12 +41,14 @@ def run_task(data: IndexedBaskets, search: Search, task: Task, stopped: Callable
 
 class _Worker:
     def __init__(self, data: IndexedBaskets, search: Search, task: Task, stopped: Callable[[], bool]) -> None:
-        self.data, self.search, self.task, self.stopped = data, search, task, stopped
+        self.search, self.task, self.stopped = search, task, stopped
         self.settings = objectives.walker_settings(search) | {"shallow": task.shallow}
         surprisal = (
             -np.log(search.item_counts / search.baskets) if search.goal.name == "mini" else np.empty(0)
         )
-        self.walker = Walker(data, self.settings, search.required, surprisal)
+        discounts = search.cover.discounts() if search.cover else NO_DISCOUNTS
+        self.walker = Walker(data, self.settings, search.required, surprisal, discounts)
+        self.profiler = Profiler(data) if search.cover and not task.shallow else None
         self.outcome = Outcome()
         self.best = objectives.nothing(search) if search.keep else None
 
@@ -134,8 +137,7 @@ class _Worker:
     def keep_best(self, found: Patterns, best: Patterns) -> None:
         search = self.search
         if not isinstance(search.goal, Dofia):
-            data = None if self.task.shallow else self.data
-            found, work = objectives.as_candidates(found, search, data, self.settings["threshold"])
+            found, work = objectives.as_candidates(found, search, self.profiler, self.settings["threshold"])
             self.outcome.work += work
         if not len(found):
             return

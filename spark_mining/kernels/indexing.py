@@ -10,6 +10,8 @@ from spark_mining.model.ragged import Ragged, offsets_of
 
 # Each weight needs words of its own in a matrix, so a few copies are cheaper kept apart.
 _LEAST_MERGED = 8
+# While they take this little room, rarer items get bitmaps too.
+_SPARE_WORDS = 1 << 19
 
 
 def index(baskets: Baskets, item_count: int) -> IndexedBaskets:
@@ -24,6 +26,10 @@ def index(baskets: Baskets, item_count: int) -> IndexedBaskets:
 
     # Below this share of the rows, an item's bitmap would be larger than its list of rows.
     has_bitmap, words = holder_counts * 32 >= max(len(rows), 1), (len(rows) + 63) // 64
+    if (spare := min(len(items), _SPARE_WORDS) // max(words, 1)) < item_count:
+        has_bitmap |= holder_counts > np.partition(holder_counts, -spare - 1)[-spare - 1]
+    else:
+        has_bitmap[:] = True
     data = IndexedBaskets(
         offsets=offsets,
         items=items,
@@ -83,7 +89,7 @@ def find_rows(data: IndexedBaskets, row_count: int, itemset: Pointer, size: int,
         item = itemset[index]
         if starts[item + 1] - starts[item] < starts[rarest + 1] - starts[rarest]:
             rarest = item
-    if data.bitmap_starts[rarest] >= 0:
+    if data.bitmap_starts[rarest] >= 0 and (starts[rarest + 1] - starts[rarest]) * 128 > row_count:
         for word in range((row_count + 63) >> 6):
             bits = data.bitmaps[data.bitmap_starts[rarest] + word]
             for index in range(size if bits else 0):

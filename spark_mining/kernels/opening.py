@@ -4,11 +4,12 @@ Intersecting the parent's bitmaps wins on dense data. Reading the child's rows w
 also yields a smaller matrix for everything below.
 """
 
+from spark_mining.kernels import mini
 from spark_mining.kernels.bitmaps import count_both, fill, intersect, is_subset
 from spark_mining.kernels.compiler import helper, inlined
 from spark_mining.kernels.machine import Record, at, int64, lowest_bit
 from spark_mining.kernels.nodes import column_rows, copy_column, set_column
-from spark_mining.kernels.state import ALL, MAXIMAL, NO_ROOM, OPENED, REJECTED, UNRANKED, State
+from spark_mining.kernels.state import ALL, MAXIMAL, MINI, NO_ROOM, OPENED, REJECTED, UNRANKED, State
 
 _IN_ITEMSET = -(1 << 60)
 _SHIFTS = 64
@@ -98,7 +99,12 @@ def open_by_rows(state: State, parent: Record, column: int, child: Record, is_ro
         if not is_root:
             _place_tail(state, parent)
         status = _choose_columns(state, parent.end, item, distinct, child, is_root)
+    if status == OPENED and child.top + rows + _SHIFTS > state.progress[0].stack_capacity:
+        status = NO_ROOM
     if status == OPENED:
+        if state.settings[0].objective == MINI and not state.settings[0].shallow:
+            mini.screen(state, child, rows, distinct)
+            _drop_rare_barred(state, child)
         status = _build_matrix(state, rows, distinct, child)
 
     for index in range(child.size):
@@ -170,22 +176,30 @@ def _choose_columns(state: State, first: int, added: int, distinct: int, child: 
     place = state.root_place if is_root else state.place
     judges_closure = state.settings[0].target != ALL
     barred = end = child.tail = first + distinct
-    min_count = child.min_count
+    # Whether an item is frequent, or in the tail, is a coin toss, so neither test is a branch.
+    frequent, min_count, own_place, is_rejected = first, child.min_count, place[added], False
     for index in range(distinct):
-        item = state.touched[index]
-        count = state.tally[item]
-        if count < min_count:
-            continue
-        if place[item] > place[added]:
-            set_column(state, end, item, 0, count)
-            end += 1
-        elif judges_closure:
-            if count == child.count:
-                return REJECTED
-            barred -= 1
-            set_column(state, barred, item, 0, count)
-    child.barred, child.end = barred, end
-    return OPENED
+        item = state.column_items[frequent] = state.touched[index]
+        frequent += state.tally[item] >= min_count
+    for column in range(frequent - 1, first - 1, -1):
+        item = state.column_items[column]
+        count, is_later = state.tally[item], place[item] > own_place
+        set_column(state, end if is_later else barred - 1, item, 0, count)
+        end += is_later
+        barred -= not is_later
+        is_rejected |= (count == child.count) & (not is_later)
+    child.barred, child.end = barred if judges_closure else child.tail, end
+    return REJECTED if judges_closure and is_rejected else OPENED
+
+
+@inlined
+def _drop_rare_barred(state: State, node: Record) -> None:
+    first = node.tail
+    for column in range(node.tail - 1, node.barred - 1, -1):
+        if state.column_counts[column] >= node.min_count:
+            first -= 1
+            copy_column(state, first, column)
+    node.barred = first
 
 
 @inlined
@@ -213,8 +227,6 @@ def _assign_slots(state: State, rows: int, child: Record) -> int:
 @inlined
 def _build_matrix(state: State, rows: int, distinct: int, child: Record) -> int:
     data, stack, tail_size = state.data, state.stack, child.end - child.tail
-    if child.top + rows + _SHIFTS > state.progress[0].stack_capacity:
-        return NO_ROOM
     slot_of = at(stack, child.top)
     words = child.words = _assign_slots(state, rows, child)
     # Barred items can far outnumber the tail. If so they get no bits, and children are opened by rows.

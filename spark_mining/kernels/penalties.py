@@ -16,6 +16,7 @@ from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.ragged import Ragged
 
 _LOG_ZERO = -1e30  # Finite, so that it can be added and subtracted.
+_UNKNOWN = 1.0  # No rate has this logarithm.
 
 
 class Classes(NamedTuple):
@@ -83,7 +84,14 @@ def _log_sum(
 
 @inlined
 def _apply_pick(
-    groups: Classes, sizes: Pointer, pick: int, own: Classes, members: Pointer, left: Pointer, size: int
+    groups: Classes,
+    sizes: Pointer,
+    pick: int,
+    own: Classes,
+    members: Pointer,
+    left: Pointer,
+    log_rates: Pointer,
+    size: int,
 ) -> bool:
     """Split the groups, and take the newly covered cells off each member. Returns whether any was touched."""
     first, end, touched = groups.ends[pick], groups.ends[pick + 1], False
@@ -92,7 +100,7 @@ def _apply_pick(
         sizes[groups.parents[group]] -= groups.entered[group]
     for member in range(size):
         if _is_covered(own, members[member], pick):
-            touched = True
+            touched, log_rates[member] = True, _UNKNOWN
             for group in range(first, end):
                 if not _overlap(groups, groups.parents[group], own, members[member]):
                     left[member] -= groups.entered[group]
@@ -111,9 +119,9 @@ def penalise(
 ) -> int:
     """Write ln p under one model to `history[candidate, s]`, for each s ≥ since at which it changes.
 
-    For the items' model the members are a candidate's items and the groups are classes of baskets; for
-    the baskets' model, the reverse. A candidate is abandoned once ln p is above its `give_up`.
-    Returns the work done.
+    The last column takes the largest of those that have none. For the items' model the members are a
+    candidate's items and the groups are classes of baskets; for the baskets' model, the reverse.
+    A candidate is abandoned once ln p is above its `give_up`. Returns the work done.
     """
     groups, own, every = pointers(group_arrays), pointers(own_arrays), pointers(candidates)
     sizes, left, log_rates = pointers(scratch[0]), pointers(scratch[1]), pointers(scratch[2])
@@ -123,18 +131,22 @@ def penalise(
         size, members = every.offsets[candidate + 1] - first, at(every.classes, first)
         sizes[0] = trials
         for member in range(size):
-            left[member] = every.cells[first + member]
+            left[member], log_rates[member] = every.cells[first + member], _UNKNOWN
         for picks in range(len(group_arrays.ends)):
-            changed = picks == 0 or _apply_pick(groups, sizes, picks - 1, own, members, left, size)
-            if not changed or picks < since[candidate]:
+            if picks and not _apply_pick(groups, sizes, picks - 1, own, members, left, log_rates, size):
+                continue
+            if picks < since[candidate]:
                 continue
             for member in range(size):
-                log_rate = math.log(left[member] / trials) if left[member] else _LOG_ZERO
-                log_rates[member] = every.copies[first + member] * log_rate
-            log_p = _log_sum(groups, sizes, picks, own, members, log_rates, size) - math.log(trials)
-            history[candidate, picks] = log_tail(every.observed[candidate], trials, log_p)
+                if log_rates[member] == _UNKNOWN:
+                    log_rate = math.log(left[member] / trials) if left[member] else _LOG_ZERO
+                    log_rates[member] = every.copies[first + member] * log_rate
+            log_sum = _log_sum(groups, sizes, picks, own, members, log_rates, size)
+            log_p = log_tail(every.observed[candidate], trials, log_sum - math.log(trials))
             work += 200 + (size + 8) * (groups.ends[picks] + 10)
-            if history[candidate, picks] > give_up[candidate]:
+            column = min(picks, history.shape[1] - 1)
+            history[candidate, column] = max(history[candidate, column], log_p)
+            if log_p > give_up[candidate]:
                 break
     return work
 
@@ -146,11 +158,12 @@ def classify_rows(
     classes: Classes,
     scratch: tuple[np.ndarray, np.ndarray],
     row_classes: np.ndarray,
+    first: int,
 ) -> None:
-    """Move each row, from class 0, to the class of the picks that it holds."""
+    """Move each row, from its class before pick `first`, to the class of all the picks that it holds."""
     row_count, data = len(row_classes), pointers(arrays)
     rows, split = scratch
-    for pick in range(len(picks.offsets) - 1):
+    for pick in range(first, len(picks.offsets) - 1):
         for group in range(classes.ends[pick], classes.ends[pick + 1]):
             split[classes.parents[group]] = group
         itemset, size = (

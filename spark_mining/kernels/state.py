@@ -54,7 +54,7 @@ FRAME = _record(
 )
 
 SETTINGS = _record(
-    "target objective min_size max_size max_optional baskets distinct_items longest shallow "
+    "target objective min_size max_size max_optional baskets distinct_items longest shallow picks "
     # DOFIA. `interval` is 1 for F′, the paper's interval length for F̂, huge for F and 0 for no bound.
     "arithmetic quality interval peels "
     # The k-th best so far, for pruning ties. Its occupancy is a fraction, with denominator 0 if unknown.
@@ -75,6 +75,17 @@ class Output(NamedTuple):
     scores: np.ndarray
     length_offsets: np.ndarray
     lengths: np.ndarray
+
+
+class Discounts(NamedTuple):
+    """What each of MINI's picks does to the weights in a bound: see `surprise.discounted`."""
+
+    bases: np.ndarray
+    """By pick, −ln of its support."""
+    starts: np.ndarray
+    """By item, where its row of `changes` starts, or -1 if no pick has it."""
+    changes: np.ndarray
+    """By pick, what is added to an item's weight."""
 
 
 class State(NamedTuple):
@@ -104,5 +115,13 @@ class State(NamedTuple):
     gathered: np.ndarray
 
     cutoff_items: np.ndarray
-    least_counts: np.ndarray
-    """MINI's memo of the count that a given weight needs to reach the threshold; 0 where unknown."""
+
+    # MINI.
+    discounts: Discounts
+    by_pick: np.ndarray
+    """Scratch."""
+    cutoffs: np.ndarray
+    """By size, the score that is significant."""
+    counts_by_weight: np.ndarray
+    counts_by_size: np.ndarray
+    """Memos of the count that it takes to reach the threshold; 0 where unknown."""

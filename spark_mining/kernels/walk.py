@@ -5,7 +5,7 @@ baskets hold, and is rejected if they all hold a barred one. Each closed itemset
 once, with no shared store of results.
 """
 
-from spark_mining.kernels import dofia, folding, mini
+from spark_mining.kernels import dofia, folding, mini, surprise
 from spark_mining.kernels.bitmaps import count_both, intersect
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.machine import Record, at, pointers
@@ -130,9 +130,9 @@ def _has_hope(state: State, node: Record) -> bool:
         return True
     if settings.objective == DOFIA:
         return dofia.narrow(state, node)
-    if settings.objective == MINI and node.end - node.tail > 2:  # Three nodes cost less than their bound.
-        return mini.narrow(state, node)
-    return True
+    if settings.objective == MINI:
+        mini.narrow(state, node)
+    return node.tail < node.end
 
 
 @inlined
@@ -144,7 +144,7 @@ def _report(state: State, node: Record) -> None:
     output.length_offsets[index + 1] = output.length_offsets[index]
     if settings.objective == DOFIA and not dofia.evaluate(state, node):
         return
-    if settings.objective == MINI and not mini.evaluate(state, node):
+    if settings.objective == MINI and not surprise.evaluate(state, node):
         return
     itemset, items = at(state.stack, node.itemset), at(output.items, output.offsets[index])
     flag_bits = 0 if settings.target == ALL else 1

@@ -7,8 +7,8 @@ import numpy as np
 
 from spark_mining.kernels import state as layout
 from spark_mining.kernels.indexing import rows_holding
-from spark_mining.kernels.mini import WEIGHT_LEVELS
-from spark_mining.kernels.state import Output, State
+from spark_mining.kernels.state import Discounts, Output, State
+from spark_mining.kernels.surprise import WEIGHT_LEVELS, significance_cutoffs
 from spark_mining.kernels.walk import walk
 from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.patterns import Patterns
@@ -17,19 +17,30 @@ from spark_mining.model.tasks import Branch, Position
 
 _OUTPUT_PATTERNS = 1 << 17
 _OUTPUT_ITEMS = 1 << 21
+_STALE = 1.03
+NO_DISCOUNTS = Discounts(np.empty(0), np.empty(0, np.int64), np.empty(0))
 
 
 class Walker:
     """Searches one branch at a time. It is not thread-safe, but many walkers can share the baskets."""
 
     def __init__(
-        self, data: IndexedBaskets, settings: dict[str, Any], required: np.ndarray, surprisal: np.ndarray
+        self,
+        data: IndexedBaskets,
+        settings: dict[str, Any],
+        required: np.ndarray,
+        surprisal: np.ndarray,
+        discounts: Discounts = NO_DISCOUNTS,
     ) -> None:
         items, rows = len(data.holder_offsets) - 1, len(data.lengths)
         longest = min(items, int(data.lengths[-1])) if rows else 0
         scale = min(_OUTPUT_PATTERNS, max(256, len(data.items) * 4))
         item_room = min(_OUTPUT_ITEMS, 16 * scale)
         ranked = settings["objective"] != layout.UNRANKED
+        cutoffs = np.empty(0)
+        if settings["objective"] == layout.MINI:
+            sizes = np.arange(max(2, settings["longest"]) + 1)
+            cutoffs = significance_cutoffs(settings["log_significance"], settings["distinct_items"], sizes)
         self._state = State(
             data=data,
             output=Output(
@@ -57,13 +68,18 @@ class Walker:
             in_branch=np.empty(rows, np.uint8),
             gathered=np.empty(rows + 1, np.int32),
             cutoff_items=np.empty(items, np.int64),
-            least_counts=np.zeros(WEIGHT_LEVELS if settings["objective"] == layout.MINI else 0, np.int64),
+            discounts=discounts,
+            by_pick=np.empty(len(discounts.bases)),
+            cutoffs=cutoffs,
+            counts_by_weight=np.zeros(WEIGHT_LEVELS if len(cutoffs) else 0, np.int64),
+            counts_by_size=np.zeros(len(cutoffs), np.int64),
         )
         self._state.required[required] = 1
         self._settings, self._progress = self._state.settings[0], self._state.progress[0]
         self._progress["items_capacity"] = self._progress["lengths_capacity"] = item_room
         self._branch: Branch | None = None
-        self.configure(settings)
+        self._solved_for = 0.0
+        self.configure(settings | {"picks": len(discounts.bases)})
 
     @property
     def nodes(self) -> int:
@@ -74,13 +90,17 @@ class Walker:
         return int(self._progress["work"])
 
     def configure(self, settings: dict[str, Any]) -> None:
-        """Set fields of `state.SETTINGS`, and the cutoff's items. A threshold may only rise mid-branch."""
+        """Set fields of `state.SETTINGS`, and the cutoff's items. MINI's threshold may only rise."""
         for name, value in settings.items():
             if name == "cutoff_items":
                 self._state.cutoff_items[: len(value)] = value
             else:
                 self._settings[name] = value
-        self._state.least_counts.fill(0)
+        # Counts that were solved for a lower threshold stay sound, and nearly as good.
+        if self._settings["threshold"] > self._solved_for * _STALE:
+            self._solved_for = self._settings["threshold"]
+            self._state.counts_by_weight.fill(0)
+            self._state.counts_by_size.fill(0)
 
     def start(self, branch: Branch, min_count: int) -> None:
         state, previous = self._state, self._branch

@@ -29,7 +29,13 @@ class Patterns:
         )
 
     def row(self, index: int) -> "Patterns":
-        return self.take(np.array([index]))
+        one = slice(index, index + 1)
+        return Patterns(
+            self.items.slice(index, index + 1),
+            self.counts[one].copy(),
+            {name: values[one].copy() for name, values in self.scores.items()},
+            None if self.lengths is None else self.lengths.slice(index, index + 1),
+        )
 
     def keep(self, mask: np.ndarray) -> "Patterns":
         return self if mask.all() else self.take(np.flatnonzero(mask))

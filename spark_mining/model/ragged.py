@@ -8,7 +8,7 @@ import numpy as np
 
 def offsets_of(sizes: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    sizes.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -43,7 +43,7 @@ class Ragged(NamedTuple):
         starts = self.offsets[indices]
         sizes = self.offsets[indices + 1] - starts
         offsets = offsets_of(sizes)
-        return Ragged(offsets, self.values[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])])
+        return Ragged(offsets, self.values[(starts - offsets[:-1]).repeat(sizes) + np.arange(offsets[-1])])
 
     def slice(self, first: int, stop: int) -> "Ragged":
         offsets = self.offsets[first : stop + 1]

@@ -13,7 +13,8 @@ from spark_mining.engine.cleaning import Cleaned, census_of, clean
 from spark_mining.engine.decoding import itemset_batches, result_schema
 from spark_mining.engine.groups import with_keys
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover, Profiles
+from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.profiles import Profiles
 from spark_mining.engine.threads import ThreadRunner
 from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.dataset import ITEMS, Rows

@@ -8,7 +8,8 @@ from pyspark.sql import DataFrame
 
 from spark_mining.engine import encoding, sampling
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover, Profiles, profile
+from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.profiles import Profiler, Profiles
 from spark_mining.engine.worker import run_task
 from spark_mining.model.baskets import Baskets
 from spark_mining.model.errors import LimitError
@@ -123,7 +124,7 @@ class ShuffledBaskets:
 
 
 def _profiles(itemsets: Ragged, cover: Cover, blocks: Iterable[Baskets]) -> Iterator[Profiles]:
-    return (profile(encoding.index(block, len(cover.item_counts)), itemsets, cover) for block in blocks)
+    return (Profiler(encoding.index(block, len(cover.item_counts)))(itemsets, cover) for block in blocks)
 
 
 def _sample(share: float, blocks: Iterable[Baskets]) -> Iterator[Baskets]:

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from spark_mining.engine import encoding
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover, Profiles, profile
+from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.profiles import Profiler, Profiles
 from spark_mining.engine.worker import run_task
 from spark_mining.model.baskets import Baskets, IndexedBaskets
 from spark_mining.model.ragged import Ragged
@@ -66,4 +67,8 @@ class WholeBaskets:
         return [outcome for outcome, _ in this_round.run(numbered, work)]
 
     def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        return profile(self._own.indexed, itemsets, cover)
+        return self._profiler(itemsets, cover)
+
+    @cached_property
+    def _profiler(self) -> Profiler:
+        return Profiler(self._own.indexed)

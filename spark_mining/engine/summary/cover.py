@@ -1,42 +1,15 @@
-"""The cells that MINI's picks cover, and what they do to other candidates' p-values."""
+"""The cells that MINI's picks cover."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from spark_mining.kernels.penalties import Classes, Members, classify_rows, count_classes, penalise
-from spark_mining.model.baskets import IndexedBaskets
-from spark_mining.model.patterns import Patterns
+from spark_mining.kernels.penalties import Classes
+from spark_mining.kernels.state import Discounts
 from spark_mining.model.ragged import Ragged, offsets_of
 
-ITEMS_MODEL, BASKETS_MODEL = range(2)
-
-
-@dataclass(frozen=True)
-class Profiles:
-    """The baskets that hold each of some itemsets, as sorted rows of (length, class, how many)."""
-
-    offsets: np.ndarray
-    entries: np.ndarray
-
-    def take(self, indices: np.ndarray) -> "Profiles":
-        return Profiles(*Ragged(self.offsets, self.entries).take(indices))
-
-    @staticmethod
-    def merge(parts: Sequence["Profiles"]) -> "Profiles":
-        """The profiles of the same itemsets over all the parts' baskets."""
-        itemsets = len(parts[0].offsets) - 1
-        owners = np.concatenate([np.repeat(np.arange(itemsets), np.diff(part.offsets)) for part in parts])
-        entries = np.concatenate([part.entries for part in parts])
-        if not len(entries):
-            return parts[0]
-        order = np.lexsort((entries[:, 1], entries[:, 0], owners))
-        owners, entries = owners[order], entries[order]
-        keys = np.column_stack([owners, entries[:, :2]])
-        firsts = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
-        merged = np.column_stack([entries[firsts, :2], np.add.reduceat(entries[:, 2], firsts)])
-        return Profiles(offsets_of(np.bincount(owners[firsts], minlength=itemsets)), merged)
+_DISCOUNTED_PICKS = 64
+"""Only the first picks, which cover most, tighten the bound. Their signatures fit one word."""
 
 
 @dataclass(frozen=True)
@@ -55,17 +28,36 @@ class Cover:
     def __len__(self) -> int:
         return self.picks.rows
 
-    def after(self, pick: np.ndarray, profile: Profiles) -> "Cover":
-        """This cover with one more pick, given that pick's profile under it."""
+    def after(self, pick: np.ndarray, profile: np.ndarray) -> "Cover":
+        """This cover with one more pick, given the entries of that pick's profile under it."""
         held = np.zeros(len(self.baskets.parents), np.int64)
-        np.add.at(held, profile.entries[:, 1], profile.entries[:, 2])
+        np.add.at(held, profile[:, 1], profile[:, 2])
         members = np.bincount(self.item_classes[pick], minlength=len(self.items.parents))
         item_classes = self.item_classes.copy()
         item_classes[pick] = len(members) + np.cumsum(members > 0)[item_classes[pick]] - 1
-        picks = Ragged.concat([self.picks, Ragged.of([pick])])
+        offsets, values = self.picks
+        picks = Ragged(np.append(offsets, len(values) + len(pick)), np.append(values, pick))
         return Cover(
             picks, _split(self.baskets, held), _split(self.items, members), item_classes, self.item_counts
         )
+
+    def discounts(self) -> Discounts:
+        """Just after a pick its own items weigh nothing, and any other weighs by the rate that is left."""
+        picks, baskets = min(len(self), _DISCOUNTED_PICKS), self.baskets
+        items = np.unique(self.picks.values[: self.picks.offsets[picks]])
+        own = self.items.signatures[:: self.items.words][self.item_classes[items]]
+        before, counts = baskets.signatures[:: baskets.words][baskets.parents], self.item_counts[items]
+        left, changes, held = counts.astype(float), np.empty((len(items), picks)), np.empty(picks)
+        for pick in range(picks):
+            split, is_picked = slice(*baskets.ends[pick : pick + 2]), own >> pick & 1 == 1
+            left[is_picked] -= (own[is_picked, None] & before[split] == 0) @ baskets.entered[split]
+            # An item with no cells left has no bound, and this rate is as good as none.
+            changes[:, pick] = np.where(left > 0, np.log(counts / np.maximum(left, 1)), 1e6)
+            changes[is_picked, pick] = np.log(counts[is_picked] / baskets.entered[0])
+            held[pick] = baskets.entered[split].sum()
+        starts = np.full(len(self.item_counts), -1)
+        starts[items] = np.arange(len(items)) * picks
+        return Discounts(np.log(baskets.entered[0] / held), starts, changes.ravel())
 
     def tiles(self) -> tuple[Ragged, np.ndarray]:
         """Each set of picks that some baskets hold exactly, and how many baskets do."""
@@ -96,69 +88,3 @@ def _split(classes: Classes, moved: np.ndarray) -> Classes:
         signatures=np.concatenate([signatures, added]).ravel(),
         words=signatures.shape[1],
     )
-
-
-def profile(data: IndexedBaskets, itemsets: Ragged, cover: Cover) -> Profiles:
-    rows = len(data.lengths)
-    row_classes, holders = np.zeros(rows, np.int32), np.empty(rows, np.int32)
-    class_count = len(cover.baskets.parents)
-    classify_rows(data, cover.picks, cover.baskets, (holders, np.empty(class_count, np.int64)), row_classes)
-    scratch = (holders, np.zeros(class_count, np.int64))
-    offsets, entries, done = np.zeros(itemsets.rows + 1, np.int64), np.empty((0, 3), np.int64), 0
-    while done < itemsets.rows:
-        larger = np.empty((2 * len(entries) + rows + 16 * itemsets.rows, 3), np.int64)
-        larger[: offsets[done]] = entries[: offsets[done]]
-        entries = larger
-        done = count_classes(data, itemsets, row_classes, scratch, offsets, entries, done)
-    return Profiles(offsets, entries[: offsets[-1]])
-
-
-def rescore(
-    candidates: Patterns,
-    cover: Cover,
-    since: np.ndarray,
-    floors: np.ndarray,
-    profiles_of: Callable[[np.ndarray], Profiles],
-) -> tuple[np.ndarray, int]:
-    """ln p by [model, candidate, picks made], from `since` picks on, and the work that it took.
-
-    It is −inf where a pick changed nothing, and after a candidate's score has sunk below its floor. The
-    items' model needs no baskets, so `profiles_of` is asked only for the candidates that survive it.
-    """
-    history = np.full((2, len(candidates), len(cover) + 1), -np.inf)
-    codes = candidates.items.values
-    copies = np.ones(len(codes), np.int64)
-    items = Members(
-        candidates.items.offsets,
-        cover.item_classes[codes],
-        cover.item_counts[codes],
-        copies,
-        candidates.counts,
-    )
-    work = _penalise(cover.baskets, cover.items, items, since, floors, history[ITEMS_MODEL])
-
-    alive = np.flatnonzero(history[ITEMS_MODEL].max(axis=1) <= -floors)
-    if len(alive):
-        profiles = profiles_of(alive)
-        lengths, classes, copies = np.ascontiguousarray(profiles.entries.T)
-        baskets = Members(profiles.offsets.copy(), classes, lengths, copies, candidates.items.sizes[alive])
-        of_alive = history[BASKETS_MODEL, alive]
-        work += _penalise(cover.items, cover.baskets, baskets, since[alive], floors[alive], of_alive)
-        work += 3 * int(candidates.counts[alive].sum()) + int(baskets.observed.sum()) * (
-            cover.baskets.entered[0] // 128
-        )
-        history[BASKETS_MODEL, alive] = of_alive
-    return history, int(work)
-
-
-def _penalise(
-    groups: Classes,
-    own: Classes,
-    members: Members,
-    since: np.ndarray,
-    floors: np.ndarray,
-    history: np.ndarray,
-) -> int:
-    longest = int(np.diff(members.offsets).max(initial=0))
-    scratch = (np.empty(len(groups.parents), np.int64), np.empty(longest, np.int64), np.empty(longest))
-    return penalise(groups, own, members, since, -floors, scratch, history)

@@ -8,7 +8,9 @@ from spark_mining.engine.objectives import SCORE_SLACK, eligible_scores
 from spark_mining.engine.ranking import rank_order, rounded
 from spark_mining.engine.runner import Runner
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover, Profiles, rescore
+from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.profiles import Profiles
+from spark_mining.engine.summary.rescoring import history_of, rescore
 from spark_mining.model.patterns import Patterns
 
 _FIRST_BATCH = 32
@@ -31,10 +33,10 @@ class Summary:
 def precedes(patterns: Patterns, other: Patterns) -> np.ndarray:
     """Which of `patterns` rank before the one pattern `other`, or are it."""
     score, bar = rounded(patterns.scores["score"]), rounded(other.scores["score"])[0]
-    before, tied = score > bar, np.flatnonzero(score == bar)
-    if len(tied):
+    before, tied = score >= bar, np.flatnonzero(score == bar)
+    if len(tied) > 1 or (len(tied) and not np.array_equal(patterns.items.row(tied[0]), other.items.values)):
         order = rank_order(Patterns.concat([patterns.take(tied), other]), np.zeros(len(tied) + 1))
-        before[tied[order[: order.argmax()]]] = True
+        before[tied[order[order.argmax() + 1 :]]] = False
     return before
 
 
@@ -46,7 +48,7 @@ class Pool:
         self.runner = runner
         self.floors = np.maximum(eligible_scores(search, candidates.items.sizes), floor) - SCORE_SLACK
         self.alive = candidates.scores["score"] >= self.floors
-        self._profiled: tuple[int, np.ndarray, Profiles] | None = None
+        self._profiled: tuple[Cover, np.ndarray, Profiles] | None = None
 
     def head(self, summary: Summary) -> int | None:
         """The best candidate after the summary's picks, by the paper's lazy loop, taken in batches.
@@ -65,16 +67,16 @@ class Pool:
             if not len(stale):
                 break
             if len(stale) > batch:
-                stale = stale[np.argpartition(-score[stale], batch)[:batch]]
-            history, work = self._rescore(stale, summary.cover, seen[stale] + 1, self.floors[stale])
-            fresh[stale], known[stale] = np.minimum(score[stale], -history.max(axis=(0, 2))), True
+                stale = stale[np.sort(np.argpartition(-score[stale], batch)[:batch])]
+            lowest, work = self._rescore(stale, summary.cover)
+            fresh[stale], known[stale] = np.minimum(score[stale], lowest), True
             summary.work += work
             batch *= 4
 
         tied = np.flatnonzero(contenders & known & (rounded(fresh) == best))
         head, stepped = None, self.alive & (seen < picks)
         if len(tied):
-            head = int(tied[rank_order(pool.take(tied), np.zeros(len(tied)))[0]])
+            head = int(tied[rank_order(pool.take(tied), np.zeros(len(tied)))[0] if len(tied) > 1 else 0])
             stepped &= precedes(pool, pool.scored(score=fresh).row(head))
         score[stepped], seen[stepped] = fresh[stepped], picks
         self.alive &= score >= self.floors
@@ -82,37 +84,26 @@ class Pool:
         return head
 
     def pick(self, index: int, summary: Summary, exact: bool) -> None:
-        chosen, cover = np.array([index]), summary.cover
-        profile = self._profiles(chosen, cover)
-        pattern = self.candidates.take(chosen)
-        history, _ = rescore(pattern, cover, np.zeros(1, np.int64), np.full(1, -np.inf), lambda _: profile)
+        cover, pattern = summary.cover, self.candidates.row(index)
+        profile = self._profiles(np.array([index]), cover)
         summary.picks.append(pattern)
-        summary.histories.append(history[:, 0])
+        summary.histories.append(history_of(pattern, profile, cover))
         summary.exact.append(exact)
-        summary.cover = cover.after(pattern.items.values, profile)
+        summary.cover = cover.after(pattern.items.values, profile.entries)
         self.alive[index] = False
 
-    def _rescore(
-        self, indices: np.ndarray, cover: Cover, since: np.ndarray, floors: np.ndarray
-    ) -> tuple[np.ndarray, int]:
-        return rescore(
-            self.candidates.take(indices),
-            cover,
-            since,
-            floors,
-            lambda alive: self._profiles(indices[alive], cover),
-        )
+    def _rescore(self, indices: np.ndarray, cover: Cover) -> tuple[np.ndarray, int]:
+        batch = self.candidates.take(indices)
+        since, floors = batch.scores["picks_seen"] + 1, self.floors[indices]
+        return rescore(batch, cover, since, floors, lambda alive: self._profiles(indices[alive], cover))
 
     def _profiles(self, indices: np.ndarray, cover: Cover) -> Profiles:
         """Where a pass over the baskets is a job, one pass for each pick serves the whole pool."""
-        if self.runner.profiles_locally:
-            return self.runner.profile(self.candidates.items.take(indices), cover)
-        if self._profiled is None or self._profiled[0] != len(cover):
-            alive = np.flatnonzero(self.alive)
-            self._profiled = (
-                len(cover),
-                alive,
-                self.runner.profile(self.candidates.items.take(alive), cover),
-            )
-        _, alive, profiles = self._profiled
-        return profiles.take(np.searchsorted(alive, indices))
+        if self._profiled is None or self._profiled[0] is not cover or not self._profiled[1][indices].all():
+            wanted = np.zeros_like(self.alive) if self.runner.profiles_locally else self.alive.copy()
+            wanted[indices] = True
+            itemsets = self.candidates.items.take(np.flatnonzero(wanted))
+            self._profiled = (cover, wanted, self.runner.profile(itemsets, cover))
+        _, wanted, profiles = self._profiled
+        places = np.cumsum(wanted) - 1
+        return profiles if len(indices) == places[-1] + 1 else profiles.take(places[indices])
