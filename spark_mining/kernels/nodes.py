@@ -47,7 +47,7 @@ def add_item(state: State, node: Record, item: int, optional: int) -> None:
     node.optional += optional
 
 
-@inlined
+@helper
 def sort_tail(state: State, node: Record) -> None:
     """Rarest first, then by code: a total order, so that every runner walks the same tree."""
     items, counts = state.column_items, state.column_counts

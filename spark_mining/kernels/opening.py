@@ -34,7 +34,8 @@ def is_sparse(state: State, parent: Record, column: int) -> bool:
     later = parent.end - column - 1
     intersections = later * min(later, 6) + (column - parent.barred) // 2
     if state.settings[0].objective != UNRANKED:
-        return intersections * (words - min(count, 30)) > 4 * count * parent.row_size + 300
+        cell_cost = 32 if state.settings[0].objective == MINI else 4  # DOFIA's bound gains from fewer words.
+        return intersections * (words - min(count, 30)) > cell_cost * count * parent.row_size + 300
     return intersections * (words + 8) > 6 * count * parent.row_size + 300
 
 

@@ -108,6 +108,8 @@ def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
 def _absorb_perfect_items(state: State, node: Record) -> None:
     """Move into the itemset the tail items that cost no basket. Over all itemsets they are optional."""
     settings, kept = state.settings[0], node.tail
+    if settings.target == ALL and node.optional + node.end - node.tail > settings.max_optional:
+        sort_tail(state, node)  # Only some may fit, and the order of the rows must not choose which.
     for column in range(node.tail, node.end):
         item = state.column_items[column]
         if state.column_counts[column] == node.count:

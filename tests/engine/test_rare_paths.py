@@ -33,6 +33,15 @@ def test_more_picks_than_a_word_has_bits():
     assert_same(result, oracle.mini(baskets, **options, max_steps=10**6))
 
 
+def test_more_optional_items_than_a_cube_takes_keep_their_order():
+    generator, shared = random.Random(1), list(range(1, 20))
+    baskets = [[0, *shared]] * 4 + [shared] * 3
+    expected = sm.frequent(baskets, min_count=4, max_size=3)
+    assert len(expected) == 20 + 190 + 1140
+    shuffled = [generator.sample(basket, len(basket)) for basket in reversed(baskets)]
+    assert rows_of(sm.frequent(shuffled, min_count=4, max_size=3)) == rows_of(expected)
+
+
 @pytest.mark.parametrize("miner", ["closed", "maximal", "frequent"])
 def test_folded_rows_keep_their_counts(miner, monkeypatch):
     items, min_count = 16, 150

@@ -13,7 +13,7 @@ from spark_mining.engine.summary.profiles import Profiles
 from spark_mining.engine.summary.rescoring import history_of, rescore
 from spark_mining.model.patterns import Patterns
 
-_FIRST_BATCH = 32
+_FIRST_BATCH = 16
 
 
 @dataclass
