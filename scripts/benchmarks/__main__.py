@@ -9,7 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from scripts.benchmarks import against_pyfim, cluster, features, scale
+from scripts.benchmarks import against_pyfim, against_scoring, cluster, features, scale
 from scripts.manual import Manual
 from spark_mining.api.warming import compile_kernels
 
@@ -18,7 +18,7 @@ PARTS = {
     "maximal": partial(against_pyfim.itemsets, "maximal"),
     "frequent": partial(against_pyfim.itemsets, "frequent"),
     "dofia": against_pyfim.dofia,
-    "mini": against_pyfim.mini,
+    "mini": against_scoring.mini,
     "memory": against_pyfim.memory,
     "thresholds": features.mini_thresholds,
     "start-up": features.start_up,

@@ -26,7 +26,7 @@ DOFIA = {"quest-L20": (250, 0.5), "quest-L30": (250, 0.5), "chess": (640, 0.1)}
 RATIOS = ["pyfim (s)", "Ours (s)", "Ratio", "On one thread"]
 
 
-def _ours(miner: str, baskets: list, **options: Any) -> tuple[float, float, Any]:
+def time_ours(miner: str, baskets: list, **options: Any) -> tuple[float, float, Any]:
     """Seconds on all cores and on one thread, and the rows."""
     import spark_mining as sm
 
@@ -48,7 +48,7 @@ def _digest(sizes: np.ndarray, items: np.ndarray, counts: np.ndarray) -> tuple[i
     return len(sizes), int(((sums ^ sums >> 29) * counts).sum())
 
 
-def _flattened(found: list[tuple[tuple, int]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def flattened(found: list[tuple[tuple, int]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     itemsets, counts = zip(*found, strict=True)
     sizes = np.fromiter(map(len, itemsets), np.int64)
     return sizes, np.fromiter(chain.from_iterable(itemsets), np.int64), np.array(counts)
@@ -73,9 +73,9 @@ def itemsets(miner: str, data: Path) -> Table:
             peer, found = timed(
                 partial(_faster_algorithm(data, name, count, target), baskets, target, -count), 2
             )
-            expected = _digest(*_flattened(found))
+            expected = _digest(*flattened(found))
             del found
-            ours, one_thread, rows = _ours(miner, baskets, min_count=count)
+            ours, one_thread, rows = time_ours(miner, baskets, min_count=count)
             lists = rows["items"].list
             if (
                 _digest(lists.len().to_numpy(), lists.flatten().to_numpy(), rows["count"].to_numpy())
@@ -94,52 +94,10 @@ def dofia(data: Path) -> Table:
             peer, _ = timed(partial(fim.fpgrowth, baskets, "c", -count, report="#"), 1)
             for closed_only in (False, True):
                 options = {"k": 5, "min_count": count, "min_occupancy": beta, "closed_only": closed_only}
-                ours, one_thread, rows = _ours("dofia", baskets, **options)
+                ours, one_thread, rows = time_ours("dofia", baskets, **options)
                 yield [name, str(closed_only), f"{rows['quality'][0]:.10f}"], peer, ours, one_thread
 
     return _compared(["Data", "`closed_only`", "Best quality"], cases())
-
-
-def _score_closed(baskets: list[list[int]], algorithm: Callable[..., Any]) -> tuple[list, np.ndarray]:
-    """The closed itemsets and their p-values under the items' model alone, which spares it half of MINI's."""
-    from scipy.stats import binom
-
-    found = algorithm(baskets, "c", -2)
-    sizes, items, counts = _flattened(found)
-    rates = np.bincount(np.fromiter(chain.from_iterable(baskets), np.int64)) / len(baskets)
-    chances = np.multiply.reduceat(rates[items], np.cumsum(sizes) - sizes)
-    return found, binom.logsf(counts - 1, len(baskets), chances)
-
-
-def _title_words(data: Path) -> list[list[int]]:
-    import spark_mining as sm
-    from spark_mining.inputs import as_dataset
-    from spark_mining.inputs.options import InputOptions
-
-    titles = as_dataset(sm.read(data / "nber_papers.csv.gz", text="title"), InputOptions()).rows["items"]
-    numbers: dict[str, int] = {}
-    return [
-        [numbers.setdefault(word, len(numbers)) for word in dict.fromkeys(each)]
-        for each in titles.to_pylist()
-        if each
-    ]
-
-
-def mini(data: Path) -> Table:
-    def cases() -> Iterator[tuple[list[str], float, float, float]]:
-        for name in ("retail", "mushroom", "NBER titles"):
-            baskets = _title_words(data) if name == "NBER titles" else fimi_lists(data, name)
-            attempts = (timed(partial(_score_closed, baskets, each), 1) for each in (fim.eclat, fim.fpgrowth))
-            peer, (found, _) = min(attempts, key=lambda attempt: attempt[0])
-            ours, one_thread, rows = _ours("mini", baskets, min_count=2)
-            picks = {
-                (frozenset(items), count) for items, count in zip(rows["items"], rows["count"], strict=True)
-            }
-            if picks - {(frozenset(items), count) for items, count in found}:
-                raise AssertionError(f"A pick on {name} is not among pyfim's closed itemsets.")
-            yield [name, f"{len(found):,}"], peer, ours, one_thread
-
-    return _compared(["Data", "Closed itemsets"], cases())
 
 
 def _peaks(data: Path, name: str, algorithm: str | None) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spark_mining.model.errors import OptionError
-from spark_mining.spark.session import is_connect, start_session, under_spark_submit
+from spark_mining.spark.session import check_master, is_connect, start_session, under_spark_submit
 
 
 @dataclass(kw_only=True)
@@ -48,6 +48,9 @@ class Source:
 @dataclass(kw_only=True)
 class Spark:
     master: str | None = None
+
+    def __post_init__(self) -> None:
+        check_master(self.master)
 
     @property
     def wanted(self) -> bool:

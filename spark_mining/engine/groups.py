@@ -2,7 +2,8 @@
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,28 @@ from spark_mining.model.errors import LimitError
 from spark_mining.model.execution import Execution
 from spark_mining.model.query import Query
 from spark_mining.model.report import Mined, Report
+
+_LIGHT_WORK = 1_000_000
+_LONGEST_WAIT = 0.05
+
+
+class _Turns:
+    """Threads that are mostly in Python only slow each other, so while searches are light they take turns."""
+
+    def __init__(self) -> None:
+        self._lock, self._excess = threading.Lock(), 0
+
+    def record(self, work: int) -> None:
+        self._excess += work - _LIGHT_WORK
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        has_turn = self._excess < 0 and self._lock.acquire(timeout=_LONGEST_WAIT)
+        try:
+            yield
+        finally:
+            if has_turn:
+                self._lock.release()
 
 
 def split_groups(table: pa.Table, group_by: Sequence[str]) -> tuple[pa.Table, list[pa.Table]]:
@@ -43,14 +66,13 @@ def mine_groups(
     group_by: Sequence[str],
     query: Query,
     execution: Execution,
-    deadline: float | None = None,
 ) -> Mined:
     """Small groups get a thread each, and a group too large for that gets them all in turn."""
-    deadline = deadline or deadline_of(execution)
+    deadline = deadline_of(execution)
     keys, groups = split_groups(table, group_by)
     threads, stop = execution.threads or available_cores(), threading.Event()
     parts: dict[int, Mined] = {}
-    total = np.zeros(len(groups), np.int64)
+    total, turns = np.zeros(len(groups), np.int64), _Turns()
 
     def mine_one(index: int, threads: int) -> None:
         folder = execution.checkpoint and Path(execution.checkpoint, f"group-{index}")
@@ -61,12 +83,17 @@ def mine_groups(
         if execution.progress:
             execution.progress("groups", len(parts) / len(groups))
 
+    def mine_small(index: int) -> None:
+        with turns.take():
+            mine_one(index, 1)
+        turns.record(parts[index].report.counters["work"])
+
     cells = np.array([_cells(group) for group in groups], np.int64)
     is_large = cells * 4 * threads > cells.sum()
     by_size = np.argsort(-cells, kind="stable")
     for index in by_size[is_large[by_size]].tolist():
         mine_one(index, threads)
-    map_on_threads(lambda index: mine_one(index, 1), by_size[~is_large[by_size]].tolist(), threads, stop)
+    map_on_threads(mine_small, by_size[~is_large[by_size]].tolist(), threads, stop)
 
     # With no groups, one empty data set still gives the columns.
     ordered = [parts[index] for index in range(len(groups))]
@@ -116,7 +143,7 @@ def join(keys: pa.Table, parts: Sequence[Mined]) -> Mined:
 
 
 def join_reports(reports: Sequence[Report]) -> Report:
-    """The report of several groups, or sets of groups, together."""
+    """The report of several groups together."""
 
     def added(field: str) -> dict:
         total: Counter = Counter()
@@ -130,7 +157,7 @@ def join_reports(reports: Sequence[Report]) -> Report:
         runner=reports[0].runner,
         baskets=sum(report.baskets for report in reports),
         items=max(report.items for report in reports),
-        groups=sum(1 if report.groups is None else report.groups for report in reports),
+        groups=len(reports),
         min_count=max(report.min_count for report in reports),
         patterns=sum(report.patterns for report in reports),
         nodes=sum(report.nodes for report in reports),

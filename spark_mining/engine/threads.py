@@ -50,7 +50,7 @@ def map_on_threads(
 
 class ThreadRunner:
     name = "threads"
-    round_cost = 20_000_000
+    round_cost = 10_000_000
     profiles_locally = True
 
     def __init__(

@@ -34,6 +34,15 @@ def too_many_patterns(search: Search) -> LimitError:
     )
 
 
+def count_rows(found: Patterns, search: Search) -> int:
+    """The result rows that some finds stand for. Past `max_patterns` the number may fall short."""
+    if not search.emits_cubes:
+        return len(found)
+    sizes = quality.least_sizes(found, search) if search.is_ranked else search.min_size
+    limit = min(search.max_patterns + 1, UNLIMITED)
+    return int(cubes.measure(found.items, sizes, search.max_size, limit)[0].sum())
+
+
 def run_task(data: IndexedBaskets, search: Search, task: Task, stopped: Callable[[], bool] = bool) -> Outcome:
     """Search the task's branches. `data` must hold every basket that they need, and may hold others."""
     return _Worker(data, search, task, stopped).run()
@@ -124,12 +133,7 @@ class _Worker:
 
     def keep_all(self, position: Position, found: Patterns) -> None:
         search = self.search
-        if search.emits_cubes:
-            sizes = quality.least_sizes(found, search) if search.is_ranked else search.min_size
-            limit = min(search.max_patterns + 1, UNLIMITED)
-            self.outcome.patterns += int(cubes.measure(found.items, sizes, search.max_size, limit)[0].sum())
-        else:
-            self.outcome.patterns += len(found)
+        self.outcome.patterns += count_rows(found, search)
         if self.outcome.patterns > search.max_patterns:
             raise too_many_patterns(search)
         self.outcome.found.append((position, found))

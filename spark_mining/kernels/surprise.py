@@ -10,8 +10,8 @@ from spark_mining.kernels.machine import Record, at
 from spark_mining.kernels.nodes import count_length
 from spark_mining.kernels.state import ROUNDING, State
 
-WEIGHT_LEVELS = 1 << 14
-_LEVELS_PER_ROOT = 128.0
+WEIGHT_LEVELS = 1 << 12
+_LEVELS_PER_ROOT = 32.0
 _FIXED_POINT = 1 << 16
 _BEST_SINGLE_SCORE = 0.7  # One item has its expected count, the median, so p is at least a half.
 _SLACK = 2e-9  # Scores are compared after rounding to nine decimals.

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from spark_mining.model import checks
+from spark_mining.model.errors import OptionError
+from spark_mining.model.paths import is_uri
 
 SHIPPING = ("auto", "whole", "shuffled")
 
@@ -35,6 +37,13 @@ class Execution:
                 setattr(self, name, checks.whole_number(name, getattr(self, name)))
         if self.time_limit is not None:
             self.time_limit = checks.number("time_limit", self.time_limit, zero=False)
+        if self.checkpoint is not None:
+            if is_uri(os.fspath(self.checkpoint)):
+                raise OptionError(
+                    f"`checkpoint` must be a folder that the driver opens as a local path, such as a mounted "
+                    f"volume, and not a URI like {self.checkpoint}."
+                )
+            self.checkpoint = os.path.expanduser(self.checkpoint)
         self.max_patterns = checks.whole_number("max_patterns", self.max_patterns)
         self.max_projection_cells = checks.whole_number("max_projection_cells", self.max_projection_cells)
         self.allow_empty = checks.flag("allow_empty", self.allow_empty)

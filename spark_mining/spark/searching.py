@@ -8,9 +8,8 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from spark_mining.engine.search import UNLIMITED, Search
-from spark_mining.kernels import cubes
-from spark_mining.model.patterns import Patterns
+from spark_mining.engine.search import Search
+from spark_mining.engine.worker import count_rows
 from spark_mining.model.tasks import Outcome
 from spark_mining.spark import blobs
 from spark_mining.spark.found import REPORTS, Found, Piece, report_rows
@@ -55,12 +54,6 @@ def _report_rows(search: Search, group: int, outcome: Outcome, measures: Any) ->
     if search.is_ranked:
         return report_rows((outcome, measures))
     pieces = (
-        Piece(group, position, _rows(patterns, search), patterns) for position, patterns in outcome.found
+        Piece(group, position, count_rows(patterns, search), patterns) for position, patterns in outcome.found
     )
     return report_rows((replace(outcome, found=[]), measures), pieces)
-
-
-def _rows(patterns: Patterns, search: Search) -> int:
-    if not search.emits_cubes:
-        return len(patterns)
-    return int(cubes.measure(patterns.items, search.min_size, search.max_size, UNLIMITED)[0].sum())

@@ -44,15 +44,19 @@ def is_running(session: "SparkSession") -> bool:
     return session.sparkContext._jsc is not None
 
 
-def start_session(master: str | None = None, settings: Mapping[str, str] | None = None) -> "SparkSession":
-    """A session on `master`: by default spark-submit's, or else all of this machine's cores."""
-    from pyspark.sql import SparkSession
-
+def check_master(master: str | None) -> None:
     if master is not None and not _MASTER.fullmatch(master):
         raise OptionError(
             f"`master` must be like local[*], spark://HOST:7077, yarn, k8s://URL or sc://HOST, "
             f"not {master!r}."
         )
+
+
+def start_session(master: str | None = None, settings: Mapping[str, str] | None = None) -> "SparkSession":
+    """A session on `master`: by default spark-submit's, or else all of this machine's cores."""
+    from pyspark.sql import SparkSession
+
+    check_master(master)
     builder = SparkSession.builder
     if master is not None and master.startswith("sc://"):
         return builder.remote(master).config(map=dict(settings or {})).getOrCreate()

@@ -138,6 +138,15 @@ def test_a_checkpoint_of_other_data_or_options_is_refused(tmp_path):
     assert rows_of(sm.dofia(baskets, checkpoint=tmp_path)) == rows_of(first)
 
 
+def test_a_checkpoint_is_never_put_in_a_folder_named_after_a_scheme_or_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    with pytest.raises(sm.OptionError, match="URI"):
+        sm.dofia([[1, 2]], checkpoint="hdfs://namenode/saved")
+    sm.dofia([[1, 2]], checkpoint="~/saved")
+    assert [path.relative_to(tmp_path).parts[:2] for path in tmp_path.rglob("*.json")] == [("home", "saved")]
+
+
 def test_a_damaged_checkpoint_is_refused(baskets, tmp_path):
     sm.dofia(baskets, checkpoint=tmp_path)
     (saved,) = tmp_path.glob("*.npz")
