@@ -9,7 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from scripts.benchmarks import against_pyfim, against_scoring, cluster, features, scale
+from scripts.benchmarks import against_pyfim, against_scoring, balance, cluster, features, scale
 from scripts.manual import Manual
 from spark_mining.api.warming import compile_kernels
 
@@ -24,7 +24,7 @@ PARTS = {
     "start-up": features.start_up,
     "mllib": cluster.against_mllib,
     "scale": scale.scale,
-    "balance": cluster.balance,
+    "balance": balance.balance,
     "cores": cluster.cores,
     "groups": cluster.groups,
     "features": features.in_process,

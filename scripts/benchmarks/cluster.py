@@ -1,7 +1,6 @@
-"""On Spark: against MLlib, balance, speed-up and groups."""
+"""On Spark: against MLlib, speed-up and groups."""
 
-import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -16,26 +15,9 @@ from pyspark.sql import DataFrame, SparkSession
 import spark_mining as sm
 from scripts.benchmarks.measuring import Table, fimi_lists, mean_row, timed, times
 from spark_mining import ml
-from spark_mining.engine.mining import mine
-from spark_mining.engine.search import Search
-from spark_mining.engine.threads import ThreadRunner
-from spark_mining.engine.worker import run_task
-from spark_mining.model.execution import Execution
-from spark_mining.model.query import Constraints, Itemsets, Query
-from spark_mining.model.tasks import Outcome, Task
 from spark_mining.spark.frames import from_arrow
 from spark_mining.spark.session import start_session
-from spark_mining.spark.whole import round_cost
 
-CORES = 64
-JOB_SECONDS, TASK_SECONDS = 0.1, 0.015
-"""About what Spark adds to a round and to a Python task in a warm local session."""
-LONG_SEARCHES = [
-    ("chess", "closed", 120),
-    ("connect", "closed", 450),
-    ("retail", "closed", 2),
-    ("quest-L30", "closed", 95),
-]
 SPEED_UP = ("quest-L30", "maximal", 100)
 AGAINST_MLLIB = {"retail": 5, "T10I4D100K": 5, "quest-L20": 1000, "chess": 1279}
 
@@ -97,51 +79,6 @@ def against_mllib(data: Path) -> Table:
     headings = ["Data", "Min count", "Frequent itemsets", "MLlib (s)", "Our `FPGrowth` (s)", "`closed` (s)"]
     means = mean_row(list(zip(*ratios, strict=True)), 5)
     return Table([*headings, "Ratio, `FPGrowth`", "Ratio, `closed`"], [*rows, means])
-
-
-class _TimingRunner(ThreadRunner):
-    """Plans as Spark's runner would for many cores, then times the tasks and drops their rows."""
-
-    round_cost = round_cost(CORES)
-
-    def __init__(self, column: pa.ChunkedArray) -> None:
-        super().__init__(column, threads=CORES)
-        self.rounds: list[list[float]] = []
-
-    def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
-        def run_one(task: Task) -> Outcome:
-            outcome = run_task(self._data, search, task)
-            outcome.found = []
-            return outcome
-
-        with ThreadPoolExecutor(2) as pool:
-            outcomes = list(pool.map(run_one, tasks))
-        self.rounds.append([outcome.seconds for outcome in outcomes])
-        return outcomes
-
-
-def _makespan(seconds: list[float], overhead: float = 0.0) -> float:
-    """Spark gives the next task to the first free core, and a round ends with its last task."""
-    cores = [0.0] * CORES
-    for each in seconds:
-        heapq.heapreplace(cores, cores[0] + each + overhead)
-    return max(cores)
-
-
-def balance(data: Path) -> Table:
-    rows = []
-    for name, miner, count in LONG_SEARCHES:
-        runner = _TimingRunner(_table(data, name)["items"])
-        mine(runner, Query(Itemsets(miner), Constraints(min_count=count)), Execution(max_patterns=10**15))
-        work, span = sum(map(sum, runner.rounds)), sum(map(_makespan, runner.rounds))
-        loaded = sum(JOB_SECONDS + _makespan(each, TASK_SECONDS) for each in runner.rounds)
-        shares = (f"{work / CORES / seconds:.0%}" for seconds in (span, loaded))
-        rows.append(
-            [f"{miner} on {name} at count {count}", f"{work:.0f}", len(runner.rounds), f"{span:.1f}", *shares]
-        )
-    return Table(
-        ["Search", "Task seconds", "Rounds", "Seconds on 64", "Efficiency", "With Spark's overheads"], rows
-    )
 
 
 def cores(data: Path) -> Table:

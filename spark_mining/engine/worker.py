@@ -20,6 +20,7 @@ from spark_mining.model.tasks import Branch, Outcome, Position, Task
 
 # The most work between two looks at the clock and for a request to stop.
 _SLICE = 30_000_000
+_LEAST_BATCH = 16
 
 
 def too_many_patterns(search: Search) -> LimitError:
@@ -58,7 +59,7 @@ class _Worker:
         discounts = search.cover.discounts() if search.cover else NO_DISCOUNTS
         self.walker = Walker(data, self.settings, search.required, surprisal, discounts)
         self.profiler = Profiler(data) if search.cover and not task.shallow else None
-        self.outcome = Outcome()
+        self.outcome, self.rescored = Outcome(), 0
         self.best = objectives.nothing(search) if search.keep else None
 
     @property
@@ -92,7 +93,8 @@ class _Worker:
         self.walker.start(branch, self.search.min_count)
         limit, done = self.task.budget, False
         while not done:
-            done = self.walker.advance(min(_SLICE, max(1, limit - self.work)), self.batch_size())
+            work = min(_SLICE, max(1, limit - self.work))
+            done = self.walker.advance(work, self.batch_size(work))
             self.collect(branch.position)
             if self.must_stop():
                 while self.hand_back():
@@ -116,11 +118,16 @@ class _Worker:
             )
         return given is not None
 
-    def batch_size(self) -> int | None:
+    def batch_size(self, work: int) -> int | None:
         """Few finds at a time raise the threshold soonest, but each batch costs a trip through Python."""
         if self.search.keep is None:
             return None
-        return max(self.search.keep // 2, 16, self.walker.nodes // 16, 512 if self.search.cover else 0)
+        size = max(self.search.keep // 2, _LEAST_BATCH, self.walker.nodes // 16)
+        if not self.search.cover:
+            return size
+        # Rescoring can cost far more than the walk, and it too must keep to the budget.
+        affordable = work * self.rescored // max(self.outcome.work, 1)
+        return max(_LEAST_BATCH, min(max(size, 512), affordable))
 
     def collect(self, position: Position) -> None:
         found = self.walker.take_patterns()
@@ -141,6 +148,7 @@ class _Worker:
     def keep_best(self, found: Patterns, best: Patterns) -> None:
         search = self.search
         if not isinstance(search.goal, Dofia):
+            self.rescored += len(found)
             found, work = objectives.as_candidates(found, search, self.profiler, self.settings["threshold"])
             self.outcome.work += work
         if not len(found):
