@@ -31,15 +31,17 @@ class Schedule:
         slots = execution.tasks or runner.slots
         if execution.task_budget:
             return cls(slots, execution.task_budget, execution.task_budget, execution.task_budget)
-        is_top_k = search.keep is not None
-        shortest = runner.round_cost * (2 if is_top_k else 12)
+        # Tasks of one round cannot share a threshold, so a top-k search starts with few and short ones.
+        # On many slots, keeping them all busy matters more.
+        is_top_k, is_wide = search.keep is not None, slots > _MANY_SLOTS
+        is_cautious = is_top_k and not is_wide
+        shortest = runner.round_cost * (2 if is_cautious else 12)
         longest = max(shortest, _LONGEST_ROUND_WITH_CHECKPOINTS if execution.checkpoint else _LONGEST_ROUND)
         # A short first round seeds a threshold, or divides the few heavy prefixes among many slots.
-        first = shortest // 8 if is_top_k or slots > _MANY_SLOTS else shortest
+        first = shortest // 8 if is_top_k or is_wide else shortest
         if execution.tasks or slots == 1:
             return cls(slots, first, shortest, longest)
-        # Tasks of one round cannot share a threshold, so a top-k search has few until that has settled.
-        return cls(slots, first, shortest, longest, waves_from=4 * shortest if is_top_k else 0)
+        return cls(slots, first, shortest, longest, waves_from=4 * shortest if is_cautious else 0)
 
     def budgets(self, standing: Standing, work_left: float) -> list[int]:
         """One for each task of the next round, longest first.

@@ -10,6 +10,7 @@ from spark_mining.engine import objectives, quality
 from spark_mining.engine.planner import estimate_costs
 from spark_mining.engine.search import UNLIMITED, Search
 from spark_mining.engine.summary.profiles import Profiler
+from spark_mining.engine.summary.rescoring import most_work_to_rescore
 from spark_mining.kernels import cubes
 from spark_mining.kernels.walker import NO_DISCOUNTS, Walker
 from spark_mining.model.baskets import IndexedBaskets
@@ -21,6 +22,8 @@ from spark_mining.model.tasks import Branch, Outcome, Position, Task
 # The most work between two looks at the clock and for a request to stop.
 _SLICE = 30_000_000
 _LEAST_BATCH = 16
+# What ranking a batch of finds costs in Python: once, and for each pattern.
+_BATCH_WORK, _MERGE_WORK = 300_000, 200
 
 
 def too_many_patterns(search: Search) -> LimitError:
@@ -59,7 +62,7 @@ class _Worker:
         discounts = search.cover.discounts() if search.cover else NO_DISCOUNTS
         self.walker = Walker(data, self.settings, search.required, surprisal, discounts)
         self.profiler = Profiler(data) if search.cover and not task.shallow else None
-        self.outcome, self.rescored = Outcome(), 0
+        self.outcome = Outcome()
         self.best = objectives.nothing(search) if search.keep else None
 
     @property
@@ -93,8 +96,8 @@ class _Worker:
         self.walker.start(branch, self.search.min_count)
         limit, done = self.task.budget, False
         while not done:
-            work = min(_SLICE, max(1, limit - self.work))
-            done = self.walker.advance(work, self.batch_size(work))
+            left = max(1, limit - self.work)
+            done = self.walker.advance(min(_SLICE, left), self.batch_size(left))
             self.collect(branch.position)
             if self.must_stop():
                 while self.hand_back():
@@ -125,9 +128,8 @@ class _Worker:
         size = max(self.search.keep // 2, _LEAST_BATCH, self.walker.nodes // 16)
         if not self.search.cover:
             return size
-        # Rescoring can cost far more than the walk, and it too must keep to the budget.
-        affordable = work * self.rescored // max(self.outcome.work, 1)
-        return max(_LEAST_BATCH, min(max(size, 512), affordable))
+        # Rescoring can cost far more than the walk, and comes in bursts that must not outrun the budget.
+        return max(_LEAST_BATCH, min(max(size, 512), work // most_work_to_rescore(self.search.cover)))
 
     def collect(self, position: Position) -> None:
         found = self.walker.take_patterns()
@@ -147,8 +149,8 @@ class _Worker:
 
     def keep_best(self, found: Patterns, best: Patterns) -> None:
         search = self.search
+        self.outcome.work += _BATCH_WORK + _MERGE_WORK * (len(found) + len(best))
         if not isinstance(search.goal, Dofia):
-            self.rescored += len(found)
             found, work = objectives.as_candidates(found, search, self.profiler, self.settings["threshold"])
             self.outcome.work += work
         if not len(found):
