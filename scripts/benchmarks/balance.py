@@ -13,7 +13,7 @@ from spark_mining.engine.search import Search
 from spark_mining.engine.threads import ThreadRunner
 from spark_mining.engine.worker import run_task
 from spark_mining.model.execution import Execution
-from spark_mining.model.query import Constraints, Dofia, Goal, Itemsets, Mini, Query
+from spark_mining.model.query import Constraints, Goal, Itemsets, Query
 from spark_mining.model.tasks import Outcome, Task
 from spark_mining.spark.whole import round_cost
 

@@ -1,15 +1,27 @@
-"""MINI's bounds on the first p-value below a node. docs/methods.md shows why they are sound.
+"""MINI's bounds on the scores below a node. docs/methods.md shows why they are sound.
 
 A score is the lesser of those under the two null models, so each model can rule out a subtree alone.
 Every bound raises the node's least count, which shortens its tail, which tightens the next bound.
 """
 
-from spark_mining.kernels.compiler import helper, inlined
-from spark_mining.kernels.machine import Record, at, int64
-from spark_mining.kernels.nodes import copy_column
-from spark_mining.kernels.state import State
-from spark_mining.kernels.surprise import count_for_size, count_for_weight, discounted, rounded_up, weight_of
+import math
 
+from spark_mining.kernels.binomial import log_tail
+from spark_mining.kernels.bitmaps import intersect, select_at_least
+from spark_mining.kernels.compiler import helper, inlined
+from spark_mining.kernels.machine import Pointer, Record, at, int64
+from spark_mining.kernels.nodes import copy_column, count_extensions, count_length, recount_tail
+from spark_mining.kernels.state import State
+from spark_mining.kernels.surprise import (
+    count_for_size,
+    count_for_weight,
+    discounted,
+    needed_score,
+    rounded_up,
+    weight_of,
+)
+
+_LONG_TAIL = 8
 _SIZE_BITS = 20
 
 
@@ -24,7 +36,7 @@ def _count_for(state: State, weight: int, size: int) -> int:
 
 
 @helper
-def narrow(state: State, node: Record) -> None:
+def _narrow_by_counts(state: State, node: Record) -> None:
     """A descendant adds at most the tail items that have its count. A dropped item's tally is cleared.
 
     Items that all the baskets hold are kept, as they belong to the node itself.
@@ -65,7 +77,7 @@ def screen(state: State, node: Record, rows: int, distinct: int) -> None:
     base = (rounded_up(weight_of(state, node)) << _SIZE_BITS) + node.size
     unread = rows
     while True:
-        narrow(state, node)
+        _narrow_by_counts(state, node)
         if node.tail == node.end or node.min_count == node.count:
             return
         top = min(node.min_count + node.min_count // 4, node.count - 1)
@@ -85,3 +97,71 @@ def screen(state: State, node: Record, rows: int, distinct: int) -> None:
                     return
         state.progress[0].work += 2 * (rows - unread)
         node.min_count = top + 1
+
+
+@helper
+def _least_count_by_baskets(state: State, node: Record, rows: Pointer, smallest: int, largest: int) -> int:
+    """The fewest of these rows, shortest first, that make an itemset of such a size surprising, or 0."""
+    settings, lengths = state.settings[0], at(state.stack, node.lengths)
+    items, needed = settings.distinct_items, needed_score(state, smallest, largest)
+    count, log_p, word = 0, 0.0, 0
+    while word < node.words:
+        length = lengths[word]
+        baskets, word = count_length(state, node, rows, rows, word)
+        if not baskets:
+            continue
+        term = math.log(length / items)
+        low, high = max(count + 1, node.min_count), count + baskets
+        state.progress[0].work += 20 if low > high else 200
+        if low <= high and -log_tail(largest, items, log_p + baskets * term) >= needed:
+            middle = low  # Most often the least count is already enough.
+            while low < high:
+                if -log_tail(largest, items, log_p + (middle - count) * term) >= needed:
+                    high = middle
+                else:
+                    low = middle + 1
+                middle = (low + high) // 2
+            return low
+        count += baskets
+        log_p += baskets * term
+    return 0
+
+
+@helper
+def _narrow_by_baskets(state: State, node: Record) -> bool:
+    """The baskets' model: adding v items takes rows with v tail items. v is tried in widening intervals."""
+    settings, words, rows = state.settings[0], node.words, at(state.stack, node.rows)
+    v = max(1, settings.min_size - node.size)
+    last_v = min(node.end - node.tail, settings.longest - node.size)
+    if v == 1 and _least_count_by_baskets(state, node, rows, node.size + 1, node.size + 1) == node.min_count:
+        return True
+    planes = at(state.stack, node.top)
+    long_enough = at(planes, 40 * words)
+    depth = count_extensions(state, node, planes)
+    least = 0
+    while v <= last_v and least != node.min_count:
+        top = min(v + v // 6, last_v)
+        select_at_least(long_enough, rows, planes, depth, v, words)
+        count = _least_count_by_baskets(state, node, long_enough, node.size + v, node.size + top)
+        state.progress[0].work += 100 + words * (2 + depth // 3)
+        if count and not least:
+            intersect(rows, rows, long_enough, words)
+        if count and (not least or count < least):
+            least = count
+        v = top + 1
+    node.min_count = max(node.min_count, least)
+    return least > 0
+
+
+@helper
+def narrow(state: State, node: Record) -> bool:
+    """Whether any descendant can reach the threshold, dropping the rows and items that none can use."""
+    while True:
+        _narrow_by_counts(state, node)
+        # The lengths of the baskets repay their cost only where few of them share many items.
+        if node.end - node.tail <= max(node.count, _LONG_TAIL):
+            return node.tail < node.end
+        if not _narrow_by_baskets(state, node):
+            return False
+        if not recount_tail(state, node):
+            return True

@@ -6,7 +6,7 @@ import numpy as np
 
 from spark_mining.kernels.binomial import log_tail
 from spark_mining.kernels.compiler import helper, inlined, kernel
-from spark_mining.kernels.machine import Record, at
+from spark_mining.kernels.machine import Record, at, int64
 from spark_mining.kernels.nodes import count_length
 from spark_mining.kernels.state import ROUNDING, State
 
@@ -89,7 +89,7 @@ def discounted(state: State, node: Record, end: int, weight: int) -> int:
 def _solve_count(state: State, weight: float, size: int, enough: int) -> int:
     """The least count, up to `enough`, that reaches the threshold at a weight or, if that is 0, a size.
 
-    No descendant has one item. A basket is as long as its itemsets, which bounds the baskets' model.
+    No descendant has one item. No basket is shorter than its itemsets, or than the first row.
     """
     settings = state.settings[0]
     needed = needed_score(state, 2, settings.longest) if weight else needed_score(state, size, size)
@@ -99,7 +99,8 @@ def _solve_count(state: State, weight: float, size: int, enough: int) -> int:
         if weight:
             log_p = log_tail(middle, settings.baskets, -weight)
         else:
-            log_p = log_tail(size, settings.distinct_items, middle * math.log(size / settings.distinct_items))
+            rate = max(size, int64(state.data.lengths[0])) / settings.distinct_items
+            log_p = log_tail(size, settings.distinct_items, middle * math.log(rate))
         low, high = (low, middle) if -log_p >= needed else (middle, high)
     return high
 

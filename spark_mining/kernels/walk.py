@@ -133,8 +133,8 @@ def _has_hope(state: State, node: Record) -> bool:
     if settings.objective == DOFIA:
         return dofia.narrow(state, node)
     if settings.objective == MINI:
-        mini.narrow(state, node)
-    return node.tail < node.end
+        return mini.narrow(state, node)
+    return True
 
 
 @inlined

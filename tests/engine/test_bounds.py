@@ -1,6 +1,6 @@
-"""DOFIA's bounds, as the compiled kernel computes them.
+"""The bounds, as the compiled kernels compute them.
 
-The kernel only ever says whether a subtree can reach a threshold, so a bound's value is found by bisection.
+A kernel only ever says whether a subtree can reach a threshold, so a bound's value is found by bisection.
 """
 
 from fractions import Fraction

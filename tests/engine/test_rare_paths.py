@@ -24,6 +24,23 @@ def test_a_pool_of_one_is_refilled_to_the_same_summary(case, schedule):
     assert_same(result, oracle.mini(case.baskets, **options))
 
 
+@pytest.mark.parametrize("seed", range(25))
+def test_minis_bounds_lose_nothing_on_data_beyond_the_oracle(seed, monkeypatch):
+    """Small pools keep the threshold high and the refills many. A pool that never fills prunes nothing."""
+    draw = random.Random(seed)
+    items = draw.choice([14, 30, 200, 2000])
+    themes = [draw.sample(range(items), draw.randint(2, 9)) for _ in range(draw.randint(2, 6))]
+    baskets = []
+    for _ in range(draw.choice([60, 300])):
+        noise = [int(items * draw.random() ** 2) for _ in range(draw.randint(0, 4))]
+        themed = [item for theme in draw.sample(themes, draw.randint(0, 2)) for item in theme]
+        baskets += [noise + [item for item in themed if draw.random() < 0.85]] * draw.choice([1, 1, 1, 9])
+    options = {"k": 12, "min_count": 2, "significance": draw.choice([None, 0.05])}
+    expected = rows_of(sm.mini(baskets, **options, max_candidates=10**7))
+    monkeypatch.setattr(summarising, "_first_search", lambda search, _: summarising.replace(search, keep=3))
+    assert rows_of(sm.mini(baskets, **options)) == expected != []
+
+
 def test_more_picks_than_a_word_has_bits():
     generator = random.Random(1)
     baskets = [generator.sample(range(14), generator.randint(2, 4)) for _ in range(45)]

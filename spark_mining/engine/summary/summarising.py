@@ -68,7 +68,8 @@ def _pick_from(
     last = found.row(len(found) - 1) if len(found) == refill.keep else None
     is_cut = goal.max_candidates is not None or goal.max_steps is not None or not proven
     floor = -math.inf if is_cut or last is None else last.scores["score"][0] - SCORE_SLACK
-    pool = Pool(found, floor, replace(refill, goal=goal), rounds.runner)
+    search = replace(refill, goal=goal)
+    pool = Pool(found, floor, search, rounds.runner)
     if goal.max_candidates is not None and last is not None:
         pool.alive[-1] = False
 
@@ -78,17 +79,22 @@ def _pick_from(
             summary.stop_reason = "max_steps"
             return
         if head is None:
-            if last is None:
-                summary.stop_reason = "none_eligible"
-            elif goal.max_candidates is not None:
-                left_out = _is_any_eligible_from(last, replace(refill, goal=goal), rounds)
-                summary.stop_reason = "max_candidates" if left_out else "none_eligible"
+            summary.stop_reason = _reason_for_no_head(last, search, rounds, goal)
             return
         leads = last is None or bool(precedes(pool.candidates.row(head), last)[0])
         if not leads and not is_cut:
             return
         pool.pick(head, summary, exact=proven and leads and all(summary.exact))
     summary.stop_reason = "k_reached"
+
+
+def _reason_for_no_head(last: Patterns | None, search: Search, rounds: Rounds, goal: Mini) -> str:
+    """Why a pool that has run out ends the summary, or nothing if it is to be refilled."""
+    if last is None:
+        return "none_eligible"
+    if goal.max_candidates is None:
+        return ""
+    return "max_candidates" if _is_any_eligible_from(last, search, rounds) else "none_eligible"
 
 
 def _is_any_eligible_from(first_left_out: Patterns, search: Search, rounds: Rounds) -> bool:
