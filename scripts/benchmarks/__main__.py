@@ -9,7 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from scripts.benchmarks import against_pyfim, cluster, features, scale
+from scripts.benchmarks import against_pyfim, cluster, features, scale, spark_features
 from scripts.manual import Manual
 from spark_mining.api.warming import compile_kernels
 
@@ -28,7 +28,7 @@ PARTS = {
     "cores": cluster.cores,
     "groups": cluster.groups,
     "features": features.in_process,
-    "spark-features": features.on_spark,
+    "spark-features": spark_features.on_spark,
 }
 
 
