@@ -1,5 +1,6 @@
 """The rules for single items: what is missing, how text is tidied, and when text is a number."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -23,7 +24,9 @@ def missing(values: pa.Array) -> pa.Array:
 
 def tidy(cells: pa.Array) -> pa.Array:
     """Text without padding, null if nothing is left, and with accents in their composed form."""
-    cells = composed(pc.utf8_trim(cells, PADDING))
+    # As signed bytes, all that is not ASCII is below the space too.
+    if bytes_of(cells).view(np.int8).min(initial=127) <= ord(" "):
+        cells = composed(pc.utf8_trim(cells, PADDING))
     return null_where(is_empty(cells), cells)
 
 

@@ -10,9 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import as_mask, first_where, is_empty, lists_of, sizes_of, take, without_nulls
+from spark_mining.inputs.arrays import (
+    as_mask,
+    bytes_of,
+    first_where,
+    is_empty,
+    lists_of,
+    sizes_of,
+    take,
+    without_nulls,
+)
 from spark_mining.inputs.columns import quote
 from spark_mining.inputs.separators import SPACE
+from spark_mining.model.arrow import indices_or
 from spark_mining.model.errors import InputError
 from spark_mining.model.ragged import offsets_of
 
@@ -62,17 +72,16 @@ def split_records(block: bytes, separator: str, name: str) -> tuple[Records, byt
     """The finished rows of a block of lines, and the last row if it ends inside quotes."""
     data = np.frombuffer(block.replace(b"\t", b" ") if separator == SPACE else block, np.uint8)
     ends = np.flatnonzero((data == ord(separator)) | (data == _LINE_END))
-    enclosed = ends[:0]
+    holders = ends[:0]  # The cells that hold a separator or a line end.
     if b'"' in block:
-        inside = _inside_quotes(data, ends, ord(separator))
-        ends, enclosed = ends[~inside], ends[inside]
+        outside = np.flatnonzero(~_inside_quotes(data, ends, ord(separator)))
+        ends, holders = ends[outside], np.flatnonzero(np.diff(outside, prepend=-1) > 1)
     last_cells = np.flatnonzero(data[ends] == _LINE_END)
     ends = ends[: last_cells[-1] + 1] if len(last_cells) else ends[:0]
     length = int(ends[-1]) + 1 if len(ends) else 0
 
     cells = _cells(data[:length], ends)
-    holders = np.searchsorted(ends, enclosed[enclosed < length])
-    _refuse_stray_quotes(take(cells, holders[np.diff(holders, prepend=-1) > 0]), name)
+    _refuse_stray_quotes(take(cells, holders[holders < len(cells)]), name)
     row_ends = last_cells + 1
     if separator == SPACE:
         present = pc.invert(is_empty(cells))
@@ -106,7 +115,8 @@ def _inside_quotes(data: np.ndarray, positions: np.ndarray, separator: int) -> n
     flips = (data[before] == separator) | (data[before] == _LINE_END)
     count = np.cumsum(flips)
     inside = (count - np.maximum.accumulate(np.where(flips, 0, count))) % 2 == 1
-    return np.concatenate([[False], inside])[np.searchsorted(runs, positions)]
+    between_runs = np.diff(np.searchsorted(positions, runs), prepend=0, append=len(positions))
+    return np.repeat(np.concatenate([[False], inside]), between_runs)
 
 
 def _cells(data: np.ndarray, ends: np.ndarray) -> pa.StringArray:
@@ -132,8 +142,12 @@ def stray_quote(name: str, text: str) -> InputError:
 
 def values_of(cells: pa.Array) -> pa.Array:
     values = items.tidy(cells)
-    if pc.starts_with(values, '"').true_count:
-        quoted = pc.and_kleene(pc.match_substring_regex(values, _WELL_QUOTED), values.is_valid())
-        inner = pc.binary_slice(values.filter(quoted).cast(pa.binary()), 1, -1).cast(pa.string())
-        values = pc.replace_with_mask(values, quoted, items.tidy(pc.replace_substring(inner, '""', '"')))
-    return values
+    quotes = np.count_nonzero(bytes_of(values) == _QUOTE)
+    if not quotes:
+        return values
+    wrapped = as_mask(pc.and_(pc.starts_with(values, '"'), pc.ends_with(values, '"')))
+    if quotes == 2 * np.count_nonzero(wrapped & (indices_or(pc.binary_length(values), 0) > 1)):
+        return items.tidy(pc.ascii_trim(values, '"'))  # No quote is anywhere but around a cell.
+    quoted = pc.and_kleene(pc.match_substring_regex(values, _WELL_QUOTED), values.is_valid())
+    inner = pc.binary_slice(values.filter(quoted).cast(pa.binary()), 1, -1).cast(pa.string())
+    return pc.replace_with_mask(values, quoted, items.tidy(pc.replace_substring(inner, '""', '"')))

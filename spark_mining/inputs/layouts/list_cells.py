@@ -15,6 +15,8 @@ from spark_mining.model.errors import InputError
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _BRACKETED = rf"(?s)^(?:\[(?:{_QUOTED}|[^\[\]])*\]|\{{(?:{_QUOTED}|[^{{}}])*\}})$"
+_SPACED_QUOTED = rf"\s*(?:{_QUOTED})\s*"
+_COMMA = texts([","])[0]
 _NULL_WORDS = ("null", "NULL", "None", "nan", "NaN")
 # Tidying a cell replaces this character with its equivalent, so no item can hold it.
 _ITEM_END = "\u2000"
@@ -24,7 +26,9 @@ def separators_in(cells: pa.Array) -> dict[str, int]:
     """Quoted items are left out, with the spaces around them, as they need no separator."""
     inner, bracketed = _unwrapped(cells)
     if bracketed.true_count:
-        bare = pc.replace_substring_regex(inner, rf"\s*(?:{_QUOTED})\s*", "")
+        # Matching is several times faster than replacing, and the usual list leaves nothing but commas.
+        usual = pc.match_substring_regex(inner, f"^{_SPACED_QUOTED}(?:,{_SPACED_QUOTED})+$")
+        bare = pc.replace_substring_regex(pc.if_else(usual, _COMMA, inner), _SPACED_QUOTED, "")
         inner = pc.if_else(bracketed, bare, inner)
     return count_separators(inner)
 
@@ -54,10 +58,22 @@ def _split_plain(cells: pa.Array, separator: str) -> pa.ListArray:
 
 
 def _split_literal(cells: pa.Array, separator: str) -> pa.ListArray:
-    between = r"\s+" if separator == SPACE else re.escape(separator)
-    pattern = rf"(?s)\s*(?:({_QUOTED})\s*(?:{between})?|(.*?)(?:{between}|$))"
-    pieces = pc.split_pattern(pc.replace_substring_regex(cells, pattern, rf"\1\2{_ITEM_END}"), _ITEM_END)
+    simple = _splits_anywhere(cells, separator)
+    if simple.false_count:
+        between = r"\s+" if separator == SPACE else re.escape(separator)
+        pattern = rf"(?s)\s*(?:({_QUOTED})\s*(?:{between})?|(.*?)(?:{between}|$))"
+        ended = pc.replace_substring_regex(null_where(simple, cells), pattern, rf"\1\2{_ITEM_END}")
+        cells, separator = pc.coalesce(ended, pc.replace_substring(cells, separator, _ITEM_END)), _ITEM_END
+    pieces = pc.split_pattern(cells, separator)
     return without_nulls(map_values(pieces, lambda values: by_distinct(values, _unquoted)))
+
+
+def _splits_anywhere(cells: pa.Array, separator: str) -> pa.Array:
+    """Whether a list's items end at every separator and nowhere else, which spares it the slow parse."""
+    if separator not in (",", ";", "|"):
+        return cells.is_null()
+    item = rf""" *(?:'[^'\\{separator}]*'|"[^"\\{separator}]*"|[^'"{separator}]*) *"""
+    return pc.match_substring_regex(cells, f"^{item}(?:[{separator}]{item})*$")
 
 
 def _unquoted(pieces: pa.Array) -> pa.Array:

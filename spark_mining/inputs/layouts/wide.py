@@ -1,6 +1,6 @@
 """Layouts in which many columns make one basket a row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from spark_mining.inputs.arrays import (
     whole,
 )
 from spark_mining.inputs.columns import quote
+from spark_mining.model.arrow import indices_or
 from spark_mining.model.errors import InputError
 
 TRUE_WORDS = ("1", "1.0", "true", "t", "yes", "y", "x")
@@ -33,8 +34,9 @@ def one_hot(table: pa.Table) -> pa.ListArray:
         cells = np.flatnonzero(_flags(run))
         rows.append(cells % max(1, table.num_rows))
         places.append(cells // max(1, table.num_rows) + first)
-    names = texts(table.column_names)
-    return _by_row(table.num_rows, np.concatenate(rows), take(names, np.concatenate(places)))
+    owners = np.concatenate(rows)
+    by_row = np.concatenate(places)[np.argsort(owners, kind="stable")]
+    return lists_of(np.bincount(owners, minlength=table.num_rows), take(texts(table.column_names), by_row))
 
 
 def _runs_of_one_type(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
@@ -70,11 +72,13 @@ def _as_flags(values: pa.Array) -> pa.Array:
 
 def categorical(table: pa.Table) -> pa.ListArray:
     """`column=value` for each cell that has a value."""
-    columns = [
-        pc.binary_join_element_wise(texts([f"{name}="])[0], items.as_text(whole(column)), _NOTHING)
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    ]
-    return _present_cells(table.num_rows, columns)
+    labels, codes, known = [], [], 0
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        encoded = items.as_text(whole(column)).dictionary_encode()
+        labels.append(pc.binary_join_element_wise(texts([f"{name}="])[0], encoded.dictionary, _NOTHING))
+        codes.append(indices_or(encoded.indices, -1 - known) + known)
+        known += len(encoded.dictionary)
+    return _rows_of(np.column_stack(codes), pa.concat_arrays(labels))
 
 
 def padded(table: pa.Table) -> pa.ListArray:
@@ -86,7 +90,9 @@ def padded(table: pa.Table) -> pa.ListArray:
         columns = [
             _repadded(name, column, kind) for name, column in zip(table.column_names, columns, strict=True)
         ]
-    return _present_cells(table.num_rows, columns)
+    cells = pa.concat_arrays(columns)
+    places = np.where(as_mask(items.missing(cells)), -1, np.arange(len(cells)))
+    return _rows_of(places.reshape(len(columns), table.num_rows).T, cells)
 
 
 def _repadded(name: str, column: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -103,11 +109,7 @@ def _repadded(name: str, column: pa.Array, kind: pa.DataType) -> pa.Array:
     )
 
 
-def _present_cells(row_count: int, columns: Sequence[pa.Array]) -> pa.ListArray:
-    present = [np.flatnonzero(~as_mask(items.missing(column))) for column in columns]
-    values = pa.concat_arrays([take(column, rows) for column, rows in zip(columns, present, strict=True)])
-    return _by_row(row_count, np.concatenate(present), values)
-
-
-def _by_row(row_count: int, rows: np.ndarray, values: pa.Array) -> pa.ListArray:
-    return lists_of(np.bincount(rows, minlength=row_count), take(values, np.argsort(rows, kind="stable")))
+def _rows_of(places: np.ndarray, values: pa.Array) -> pa.ListArray:
+    """A list for each row of a matrix of places in `values`, which has -1 for a missing cell."""
+    present = places >= 0
+    return lists_of(np.count_nonzero(present, axis=1), take(values, places[present]))
