@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_mining.kernels.compiler import helper, kernel
+from spark_mining.kernels.compiler import inlined, kernel
+from spark_mining.kernels.machine import lowest_bit, pointers
 from spark_mining.model.ragged import Ragged
 
 # A binary search costs about as much as testing this many children one by one.
@@ -24,29 +25,18 @@ class Forest(NamedTuple):
     """The patterns by group, and then as lists ascending."""
 
 
-class Offers(NamedTuple):
-    """Patterns as sources of suggestions, in lists that a basket can read from the best down."""
+class Scratch(NamedTuple):
+    """What `match` works in. All but `queue` are zero between baskets."""
 
-    items: Ragged
-    """What each pattern has to offer."""
-    weight: np.ndarray
-    first: np.ndarray
-    stop: np.ndarray
-    order: np.ndarray
-    """List v is `order[first[v] : stop[v]]`, by falling ceiling and then ascending pattern."""
-    ceiling: np.ndarray
-    """For each of `order`, the most that the pattern can score and not be found in another list."""
+    place: np.ndarray
+    queue: np.ndarray
+    flags: np.ndarray
+    """A bit for each pattern."""
+    flagged_words: np.ndarray
+    """A bit for each word of `flags`."""
 
 
-class Shortlist(NamedTuple):
-    """Suggestions, basket after basket, each basket's best first."""
-
-    item: np.ndarray
-    score: np.ndarray
-    pattern: np.ndarray
-
-
-@helper
+@inlined
 def _child(forest: Forest, node: int, item: int) -> int:
     low, high = forest.children[node], forest.children[node + 1]
     while low < high:
@@ -69,7 +59,7 @@ def find(forest: Forest, groups: np.ndarray, itemsets: Ragged, found: np.ndarray
         found[row] = forest.first[node] if node >= 0 and forest.first[node] < forest.stop[node] else -1
 
 
-@helper
+@inlined
 def _visit(forest: Forest, root: int, basket: np.ndarray, place: np.ndarray, queue: np.ndarray) -> int:
     """Fill `queue` with the nodes whose whole path is in the basket, and return how many there are."""
     queue[0] = root
@@ -89,122 +79,64 @@ def _visit(forest: Forest, root: int, basket: np.ndarray, place: np.ndarray, que
     return size
 
 
-@helper
-def _mark(basket: np.ndarray, place: np.ndarray) -> None:
+@inlined
+def mark(basket: np.ndarray, place: np.ndarray) -> None:
     """`place` is 0 for an item outside the basket, and otherwise its position from 1."""
     for cell in range(len(basket)):
         place[basket[cell]] = cell + 1
 
 
-@helper
-def _unmark(basket: np.ndarray, place: np.ndarray) -> None:
+@inlined
+def unmark(basket: np.ndarray, place: np.ndarray) -> None:
     for item in basket:
         place[item] = 0
 
 
+@inlined
+def _flag(forest: Forest, nodes: np.ndarray, scratch: Scratch) -> None:
+    for node in nodes:
+        for entry in range(forest.first[node], forest.stop[node]):
+            pattern = forest.order[entry]
+            scratch.flags[pattern >> 6] |= 1 << (pattern & 63)
+            scratch.flagged_words[pattern >> 12] |= 1 << (pattern >> 6 & 63)
+
+
+@inlined
+def _drain(scratch: Scratch, spans: int, patterns: np.ndarray, size: int) -> int:
+    """Append the flagged patterns, which come out ascending with no sort, and clear their flags."""
+    for span in range(spans):
+        words = scratch.flagged_words[span]
+        scratch.flagged_words[span] = 0
+        while words:
+            word = 64 * span + lowest_bit(words)
+            words &= words - 1
+            bits = scratch.flags[word]
+            scratch.flags[word] = 0
+            while bits:
+                patterns[size] = 64 * word + lowest_bit(bits)
+                size += 1
+                bits &= bits - 1
+    return size
+
+
 @kernel
 def match(
-    forest: Forest,
-    groups: np.ndarray,
-    baskets: Ragged,
-    start: int,
-    place: np.ndarray,
-    nodes: Ragged,
+    forest: Forest, groups: np.ndarray, baskets: Ragged, start: int, scratch: Scratch, held: Ragged
 ) -> int:
-    """List, in `nodes`, the nodes that end a pattern held by each basket from `start` on.
+    """List, in `held`, the patterns of each basket from `start` on, ascending.
 
-    It stops once `nodes.values` might not have room for the next basket, and returns that basket.
+    It stops once `held.values` might not have room for the next basket, and returns that basket.
     """
+    tree, work, patterns = pointers(forest), pointers(scratch), pointers(held.values)
     size = 0
     for row in range(start, len(groups)):
-        if size + len(forest.item) >= len(nodes.values):
+        if size + len(forest.order) >= len(held.values):
             return row
         if groups[row] >= 0:
             basket = baskets.values[baskets.offsets[row] : baskets.offsets[row + 1]]
-            queue = nodes.values[size:]
-            _mark(basket, place)
-            for cell in range(_visit(forest, groups[row], basket, place, queue)):
-                node = queue[cell]
-                nodes.values[size] = node
-                size += forest.first[node] < forest.stop[node]
-            _unmark(basket, place)
-        nodes.offsets[row - start + 1] = size
+            mark(basket, work.place)
+            _flag(tree, scratch.queue[: _visit(tree, groups[row], basket, work.place, work.queue)], work)
+            unmark(basket, work.place)
+            size = _drain(work, len(scratch.flagged_words), patterns, size)
+        held.offsets[row - start + 1] = size
     return len(groups)
-
-
-@helper
-def _beats(best: Shortlist, slot: int, score: float, pattern: int) -> bool:
-    return score > best.score[slot] or (score == best.score[slot] and pattern < best.pattern[slot])
-
-
-@helper
-def _offer(best: Shortlist, size: int, place: np.ndarray, item: int, score: float, pattern: int) -> int:
-    """Put an item in its place on one basket's shortlist, and return the new size.
-
-    For an item on the shortlist, `place` holds -1 minus its slot.
-    """
-    slot = -1 - place[item] if place[item] < 0 else min(size, len(best.item) - 1)
-    if slot == size:
-        size += 1
-    elif _beats(best, slot, score, pattern):
-        place[best.item[slot]] = 0
-    else:
-        return size
-    while slot > 0 and _beats(best, slot - 1, score, pattern):
-        best.item[slot] = best.item[slot - 1]
-        best.score[slot] = best.score[slot - 1]
-        best.pattern[slot] = best.pattern[slot - 1]
-        place[best.item[slot]] = -1 - slot
-        slot -= 1
-    best.item[slot], best.score[slot], best.pattern[slot] = item, score, pattern
-    place[item] = -1 - slot
-    return size
-
-
-@helper
-def _shortlist(offers: Offers, by_share: bool, lists: np.ndarray, place: np.ndarray, best: Shortlist) -> int:
-    """Read each list until its ceiling cannot displace the last of a full shortlist."""
-    size, limit = 0, len(best.item)
-    for source in lists:
-        for entry in range(offers.first[source], offers.stop[source]):
-            pattern = offers.order[entry]
-            if size == limit and not _beats(best, limit - 1, offers.ceiling[entry], pattern):
-                break
-            items = offers.items.values[offers.items.offsets[pattern] : offers.items.offsets[pattern + 1]]
-            score = offers.weight[pattern]
-            if by_share:
-                held = 0
-                for item in items:
-                    held += place[item] > 0
-                score *= held / len(items)
-            for item in items:
-                if place[item] <= 0:
-                    size = _offer(best, size, place, item, score, pattern)
-    return size
-
-
-@kernel
-def suggest(
-    offers: Offers,
-    by_share: bool,
-    lists: Ragged,
-    baskets: Ragged,
-    limit: int,
-    place: np.ndarray,
-    chosen: Shortlist,
-    offsets: np.ndarray,
-) -> None:
-    """Choose up to `limit` items that each basket lacks, from its `lists` of offers.
-
-    A pattern scores its weight, times the share of its items that the basket holds if `by_share`.
-    """
-    for row in range(len(offsets) - 1):
-        basket = baskets.values[baskets.offsets[row] : baskets.offsets[row + 1]]
-        start, stop = offsets[row], offsets[row] + limit
-        best = Shortlist(chosen.item[start:stop], chosen.score[start:stop], chosen.pattern[start:stop])
-        _mark(basket, place)
-        sources = lists.values[lists.offsets[row] : lists.offsets[row + 1]]
-        size = _shortlist(offers, by_share, sources, place, best)
-        _unmark(basket, place)
-        _unmark(best.item[:size], place)
-        offsets[row + 1] = start + size

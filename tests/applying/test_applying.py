@@ -13,6 +13,7 @@ import spark_mining as sm
 from spark_mining.api import applying
 from spark_mining.engine.applying import prefix_tree, suggesting
 from spark_mining.kernels import matching
+from spark_mining.kernels.suggesting import suggest
 from tests.applying import naive
 from tests.comparing import rows_of
 
@@ -204,7 +205,7 @@ def test_each_kernel_has_one_signature():
         for baskets in (SHOP, [[]]):
             result.transform(baskets)
             result.suggest(baskets)
-    assert [len(each.signatures) for each in (matching.find, matching.match, matching.suggest)] == [1, 1, 1]
+    assert [len(each.signatures) for each in (matching.find, matching.match, suggest)] == [1, 1, 1]
 
 
 def test_in_process_use_never_imports_pyspark(tmp_path):

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from spark_mining.engine.applying.codebook import Codebook, as_lists
-from spark_mining.engine.applying.prefix_tree import build_forest, held_nodes
+from spark_mining.engine.applying.prefix_tree import build_forest, held_patterns
+from spark_mining.kernels.rows import count_values, take_rows
 from spark_mining.model.dataset import ITEMS
-from spark_mining.model.ragged import Ragged, offsets_of
+from spark_mining.model.ragged import Ragged
 from spark_mining.model.rules import ANTECEDENT, SIDES
 
 PATTERN_IDS = "pattern_ids"
@@ -65,7 +66,7 @@ class Catalog:
 
     def patterns(self, ids: np.ndarray) -> pa.Array:
         """Lists of items or, for rules, structs of the two sides."""
-        lists = [self.codebook.labelled(each.take(ids)) for each in self.lists.values()]
+        lists = [self.codebook.labelled(take_rows(each, ids)) for each in self.lists.values()]
         return pa.StructArray.from_arrays(lists, SIDES) if self.of_rules else lists[0]
 
 
@@ -80,8 +81,7 @@ class Matcher:
         self.schema = pa.schema([(PATTERN_IDS, pa.list_(pa.int32())), *shown])
 
     def apply(self, baskets: pa.Table) -> Answers:
-        for start, nodes in self._held(baskets):
-            ids = self._patterns_at(nodes)
+        for start, ids in self._held(baskets):
             columns = [as_lists(*ids)]
             if self._catalog is not None:
                 columns.append(as_lists(ids.offsets, self._catalog.patterns(ids.values)))
@@ -89,27 +89,13 @@ class Matcher:
 
     def count(self, baskets: pa.Table) -> np.ndarray:
         """How many of the baskets hold each pattern."""
-        forest = self._forest
-        by_node = np.zeros(len(forest.item), np.int64)
-        for _, nodes in self._held(baskets):
-            by_node += np.bincount(nodes.values, minlength=len(by_node))
-        ending = np.flatnonzero(forest.stop > forest.first)
-        ending = ending[np.argsort(forest.first[ending])]
-        counts = np.empty(len(forest.order), np.int64)
-        counts[forest.order] = np.repeat(by_node[ending], (forest.stop - forest.first)[ending])
+        counts = np.zeros(len(self._forest.order), np.int64)
+        for _, ids in self._held(baskets):
+            count_values(ids.values, counts)
         return counts
 
     def _held(self, baskets: pa.Table) -> Iterator[tuple[int, Ragged]]:
         book = self._codebook
-        return held_nodes(self._forest, book.groups(baskets), book.baskets(baskets[ITEMS]), len(book.labels))
-
-    def _patterns_at(self, nodes: Ragged) -> Ragged:
-        """Several rules can be cut from one itemset, so a node stands for a run of patterns."""
-        first = self._forest.first[nodes.values]
-        sizes = self._forest.stop[nodes.values] - first
-        runs = offsets_of(sizes)
-        ids = self._forest.order[np.repeat(first - runs[:-1], sizes) + np.arange(runs[-1])]
-        offsets = runs[nodes.offsets]
-        cells = np.repeat(np.arange(nodes.rows) << 32, np.diff(offsets)) | ids
-        cells.sort()
-        return Ragged(offsets, cells.astype(np.int32))
+        return held_patterns(
+            self._forest, book.groups(baskets), book.baskets(baskets[ITEMS]), len(book.labels)
+        )

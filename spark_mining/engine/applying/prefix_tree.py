@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from spark_mining.kernels import matching
-from spark_mining.kernels.matching import Forest
+from spark_mining.kernels.matching import Forest, Scratch
 from spark_mining.model.ragged import Ragged, offsets_of
 
 MATCHES_PER_CALL = 1 << 21
@@ -55,19 +55,17 @@ def places_of(forest: Forest, groups: np.ndarray, itemsets: Ragged) -> np.ndarra
     return found
 
 
-def held_nodes(
+def held_patterns(
     forest: Forest, groups: np.ndarray, baskets: Ragged, item_count: int
 ) -> Iterator[tuple[int, Ragged]]:
-    """Runs of baskets, as the first one's row and the nodes at which each one's itemsets end.
-
-    A run's arrays are overwritten by the next.
-    """
-    place = np.zeros(item_count, np.int32)
-    room = len(forest.item) + MATCHES_PER_CALL
-    nodes = Ragged(np.zeros(baskets.rows + 1, np.int64), np.empty(room, np.int32))
+    """Runs of baskets, as the first one's row and the patterns that each one holds, ascending."""
+    patterns = len(forest.order)
+    flags = (np.zeros((patterns >> shift) + 1, np.int64) for shift in (6, 12))
+    scratch = Scratch(np.zeros(item_count, np.int32), np.empty(len(forest.item) + 1, np.int32), *flags)
+    room = Ragged(np.zeros(baskets.rows + 1, np.int64), np.empty(patterns + MATCHES_PER_CALL, np.int32))
     start = 0
     while start < baskets.rows:
-        stop = matching.match(forest, groups, baskets, start, place, nodes)
-        offsets = nodes.offsets[: stop - start + 1]
-        yield start, Ragged(offsets, nodes.values[: offsets[-1]])
+        stop = matching.match(forest, groups, baskets, start, scratch, room)
+        offsets = room.offsets[: stop - start + 1].copy()
+        yield start, Ragged(offsets, room.values[: offsets[-1]].copy())
         start = stop

@@ -7,9 +7,8 @@ import pyarrow as pa
 
 from spark_mining.engine.applying.codebook import as_lists
 from spark_mining.engine.applying.matching import Answers, Catalog
-from spark_mining.engine.applying.prefix_tree import build_forest, held_nodes
-from spark_mining.kernels import matching
-from spark_mining.kernels.matching import Offers, Shortlist
+from spark_mining.engine.applying.prefix_tree import build_forest, held_patterns
+from spark_mining.kernels.suggesting import Offers, Shortlist, suggest
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.ragged import Ragged, offsets_of
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT
@@ -28,10 +27,13 @@ class _RuleOffers:
         self.offers = Offers(
             catalog.lists[CONSEQUENT], weights, forest.first, forest.stop, order, weights[order]
         )
-        self._forest, self._item_count = forest, len(catalog.codebook.labels)
+        # A basket is to be matched with lists and not with rules, so each node stands for itself.
+        nodes = np.arange(len(forest.item), dtype=np.int32)
+        self._forest = forest._replace(first=nodes, stop=nodes + (forest.first < forest.stop), order=nodes)
+        self._item_count = len(catalog.codebook.labels)
 
     def lists_for(self, groups: np.ndarray, baskets: Ragged) -> Iterator[tuple[int, Ragged]]:
-        return held_nodes(self._forest, groups, baskets, self._item_count)
+        return held_patterns(self._forest, groups, baskets, self._item_count)
 
 
 class _ItemsetOffers:
@@ -105,7 +107,7 @@ class Chooser:
         offsets = np.zeros(baskets.rows + 1, np.int64)
         place = np.zeros(len(self.catalog.codebook.labels), np.int32)
         by_share = not self.catalog.of_rules
-        matching.suggest(self._source.offers, by_share, lists, baskets, limit, place, chosen, offsets)
+        suggest(self._source.offers, by_share, lists, baskets, limit, place, chosen, offsets)
         return offsets, Shortlist(*(column[: offsets[-1]].copy() for column in chosen))
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from spark_mining.engine import quality
-from spark_mining.engine.applying.prefix_tree import build_forest, held_nodes
+from spark_mining.engine.applying.prefix_tree import build_forest, held_patterns
 from spark_mining.engine.recommending.history import Effort, History
 from spark_mining.engine.recommending.requests import Answers, Requests, filtered, owners
 from spark_mining.model.patterns import Patterns
@@ -98,8 +98,8 @@ class _Shortlist:
         forest, items = self.forest, len(self.history.vocabulary.labels)
         within = np.zeros((lists.rows, len(self.entries)), bool)
         if len(lists.values):
-            for first, nodes in held_nodes(forest, np.zeros(lists.rows, np.int32), lists, items):
-                within[first + owners(nodes), forest.order[forest.first[nodes.values]]] = True
+            for first, held in held_patterns(forest, np.zeros(lists.rows, np.int32), lists, items):
+                within[first + owners(held), held.values] = True
         return within
 
     def _less_one(self, patterns: Patterns, lengths: np.ndarray) -> Patterns:
