@@ -131,6 +131,8 @@ def test_a_page_replaces_an_earlier_page_but_no_other_file(tmp_path):
     path.write_text("notes")
     with pytest.raises(sm.OptionError, match="`overwrite`"):
         mined("dofia").to_html(path)
+    with pytest.raises(sm.OptionError, match="true or false"):
+        mined("dofia").to_html(path, overwrite="no")
     assert path.read_text() == "notes"
     mined("dofia").to_html(path, overwrite=True)
     assert "DOFIA" in path.read_text("utf-8")
@@ -154,3 +156,8 @@ assert dict.items(before) == dict.items(matplotlib.rcParams)
 assert not {{"matplotlib.pyplot", "pyspark"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_group_with_no_basket_to_score_is_still_shown():
+    history = pa.table({"shop": ["north", "north", "south"], "items": [["a"], ["a"], None]})
+    assert read(sm.evaluate(history, group_by="shop")).column("f1")[1] == "–"
