@@ -13,8 +13,9 @@ from spark_mining.api.recommend_input import checked_available, checked_weights,
 from spark_mining.api.result import Result
 from spark_mining.engine.mining import deadline_of
 from spark_mining.engine.recommending import evaluating
-from spark_mining.engine.recommending.history import METHODS, Effort
+from spark_mining.engine.recommending.history import METHODS
 from spark_mining.engine.recommending.recommender import NODES, Group, Recommender, index_groups, report_on
+from spark_mining.engine.recommending.searching import Effort
 from spark_mining.engine.threads import available_cores
 from spark_mining.inputs.options import InputOptions
 from spark_mining.inputs.reading import all_options, as_dataset, respelled

@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from spark_mining.engine.recommending.evaluating import SCORES, Trials, score_range
-from spark_mining.engine.recommending.history import Effort
 from spark_mining.engine.recommending.recommender import NODES, Recommender
+from spark_mining.engine.recommending.searching import Effort
 from spark_mining.model.errors import LimitError
 from spark_mining.model.execution import Execution
 from spark_mining.spark.applying import added_fields, apply_on_spark, check_types

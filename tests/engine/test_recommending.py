@@ -24,6 +24,12 @@ MEASURES = ["precision", "recall", "f1"]
 methods = st.sampled_from(["dofia", "dofia", "maximal"])
 # No shortlist, the usual ones, and some so short that they prove only a part of the answers.
 shortlists = st.sampled_from([(2, 5), answering.SHORTLISTS, (8,), ()])
+# With so little work, a shared walk gives way to a walk for each request.
+ways = st.tuples(shortlists, st.sampled_from([answering.WORK_TOGETHER, 1]))
+
+
+def answered_by(sizes, work_together=answering.WORK_TOGETHER):
+    return patch.multiple(answering, SHORTLISTS=sizes, WORK_TOGETHER=work_together, LEAST_SHORTLISTED=0)
 
 
 def without_k(options):
@@ -48,10 +54,10 @@ def measures(evaluation):
 
 
 @seeded(60)
-@given(cases("dofia"), methods, shortlists)
-def test_recommendations_equal_the_oracle(case, method, sizes):
+@given(cases("dofia"), methods, ways)
+def test_recommendations_equal_the_oracle(case, method, way):
     options, queries = without_k(case.options), [*offers_over(case.baskets, 12), [], None]
-    with patch.object(answering, "SHORTLISTS", sizes):
+    with answered_by(*way):
         rows = rows_of(sm.recommend(case.baskets, queries, method, allow_empty=True, **options))
     assert [row["query"] for row in rows] == queries
     for row, expected in zip(rows, oracle.recommend(case.baskets, queries, method, **options), strict=True):
@@ -59,17 +65,15 @@ def test_recommendations_equal_the_oracle(case, method, sizes):
 
 
 @seeded(60)
-@given(
-    cases("dofia"), methods, shortlists, st.booleans(), st.lists(st.sampled_from([0, 0.1, 2.5]), max_size=3)
-)
-def test_evaluations_equal_the_oracle(case, method, sizes, has_offers, weights):
+@given(cases("dofia"), methods, ways, st.booleans(), st.lists(st.sampled_from([0, 0.1, 2.5]), max_size=3))
+def test_evaluations_equal_the_oracle(case, method, way, has_offers, weights):
     baskets, options = case.baskets, without_k(case.options)
     remaining = oracle.clean(baskets, options.get("exclude", ()), options.get("max_basket_size"))
     assume(remaining)
     options["weights"] = dict(zip(sorted(set().union(*remaining)), weights, strict=False))
     offers = offers_over(baskets, len(baskets))
     table = pa.table({"items": baskets, "offer": offers})
-    with patch.object(answering, "SHORTLISTS", sizes):
+    with answered_by(*way):
         evaluation = sm.evaluate(table, method, "offer" if has_offers else None, **options)
     expected = oracle.evaluate(baskets, method, offers if has_offers else None, **options)
     assert_close(measures(evaluation), expected)
@@ -77,9 +81,10 @@ def test_evaluations_equal_the_oracle(case, method, sizes, has_offers, weights):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"min_occupancy": 0.3, "occupancy": "arithmetic"}, {"method": "maximal"}]
+    "options",
+    [{}, {"min_occupancy": 0.3, "occupancy": "arithmetic"}, {"method": "maximal"}, {"max_size": 2}],
 )
-def test_shortlists_change_no_answer_on_larger_data(options):
+def test_shortlists_and_shared_walks_change_no_answer_on_larger_data(options):
     baskets, _ = planted_baskets(seed=3, baskets=250)
     queries = [first + second for first, second in zip(baskets, baskets[::-1], strict=True)]
 
@@ -87,9 +92,12 @@ def test_shortlists_change_no_answer_on_larger_data(options):
         evaluation = sm.evaluate(baskets, min_count=4, **options)
         return rows_of(sm.recommend(baskets, queries, min_count=4, **options)), rows_of(evaluation)
 
-    with patch.object(answering, "SHORTLISTS", ()):
+    with answered_by((), 1):
         one_by_one = run()
     assert run() == one_by_one
+    for sizes in ((), (3,)):
+        with answered_by(sizes):
+            assert run() == one_by_one
 
 
 @pytest.mark.parametrize("occupancy", ["harmonic", "arithmetic"])
@@ -103,7 +111,7 @@ def test_leaving_out_a_long_basket_can_lift_an_itemset_past_the_shortlist(occupa
     ]
     baskets = [*rivals, [1, 2], [1, 2], [1, 2, *range(100, 200)]]
     options = {"occupancy": occupancy, "min_occupancy": min_occupancy, "min_count": 2}
-    with patch.object(answering, "SHORTLISTS", (2,)):
+    with answered_by((2,)):
         assert_close(measures(sm.evaluate(baskets, **options)), oracle.evaluate(baskets, **options))
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from spark_mining.engine.cleaning import as_labels, recoded
 from spark_mining.engine.recommending.answering import answer
-from spark_mining.engine.recommending.history import Effort, History
+from spark_mining.engine.recommending.history import History
 from spark_mining.engine.recommending.recommender import Coder, Group
 from spark_mining.engine.recommending.requests import (
     NO_ANSWER,
@@ -21,6 +21,7 @@ from spark_mining.engine.recommending.requests import (
     is_in_row,
     owners,
 )
+from spark_mining.engine.recommending.searching import Effort
 from spark_mining.model.arrow import indices_or, to_arrow
 from spark_mining.model.errors import OptionError
 from spark_mining.model.ragged import Ragged, offsets_of

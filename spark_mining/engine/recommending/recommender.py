@@ -14,8 +14,9 @@ from spark_mining.engine.decoding import result_schema
 from spark_mining.engine.groups import join_reports, split_groups
 from spark_mining.engine.mining import require_baskets
 from spark_mining.engine.recommending.answering import answer
-from spark_mining.engine.recommending.history import Effort, History
+from spark_mining.engine.recommending.history import History
 from spark_mining.engine.recommending.requests import NO_ANSWER, Requests, distinct, filtered
+from spark_mining.engine.recommending.searching import Effort
 from spark_mining.model.arrow import labelled, to_arrow
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.execution import Execution
@@ -112,9 +113,10 @@ class Recommender:
                 patterns, chosen = answer(
                     history, Requests.of(self.coder.within(group, offers.take(rows))), effort
                 )
-                firsts, which = distinct(patterns.items)
-                choices[rows[chosen != NO_ANSWER]] = size + which[chosen[chosen != NO_ANSWER]]
-                tables.append(self._table(history, patterns.take(firsts)))
+                answered = chosen != NO_ANSWER
+                firsts, which = distinct(patterns.items.take(chosen[answered]))
+                choices[rows[answered]] = size + which
+                tables.append(self._table(history, patterns.take(chosen[answered][firsts])))
                 size += len(firsts)
         found = pa.concat_tables(tables).take(pa.array(choices, mask=choices == NO_ANSWER))
         nodes = effort.nodes_as_column(len(queries))

@@ -1,11 +1,10 @@
 """Questions to one history, in codes: what is on offer, and which basket to leave out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
 
-from spark_mining.engine.recommending.history import HeldOut
 from spark_mining.model.arrow import as_bytes, to_numpy
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.ragged import Ragged, offsets_of
@@ -70,22 +69,33 @@ class Requests:
         columns = np.column_stack([self.offer_of, distinct(self.held)[1], self.held_lengths])
         return distinct(Ragged(3 * np.arange(len(self) + 1), columns.ravel()))
 
-    def offer(self, index: int) -> np.ndarray:
-        return self.offers.row(self.offer_of[index])
+    def with_own_offers(self) -> "Requests":
+        """The same requests, of which number i has offer i."""
+        return replace(self, offers=self.offers.take(self.offer_of), offer_of=np.arange(len(self)))
 
-    def held_out(self, index: int) -> HeldOut | None:
-        length = int(self.held_lengths[index])
-        return HeldOut(self.held.row(index), length) if length else None
+    def within_held(self) -> "Requests":
+        """Each request with only the items of the basket that it leaves out on offer."""
+        return replace(self, offers=self.held, offer_of=np.arange(len(self)))
 
 
 class Answers:
-    """Patterns, and for each request the index of its own among them, or `NO_ANSWER`."""
+    """Patterns, each put forward for some requests."""
 
-    def __init__(self, none: Patterns, requests: int) -> None:
-        self.parts, self.size = [none], 0
-        self.choices = np.full(requests, NO_ANSWER)
+    def __init__(self, none: Patterns) -> None:
+        self.parts, self._size = [none], 0
+        self._requests, self._choices = [none.counts], [none.counts]
 
-    def add(self, patterns: Patterns, requests: np.ndarray | int, choices: np.ndarray | int) -> None:
-        self.choices[requests] = self.size + choices
-        self.parts.append(patterns)
-        self.size += len(patterns)
+    def add(self, patterns: Patterns, requests: np.ndarray, choices: np.ndarray) -> None:
+        """Put pattern `choices[i]` forward for `requests[i]`."""
+        chosen, which = np.unique(choices, return_inverse=True)
+        self._requests.append(requests)
+        self._choices.append(self._size + which)
+        self.parts.append(patterns.take(chosen))
+        self._size += len(chosen)
+
+    def best(self, order: np.ndarray, requests: int) -> np.ndarray:
+        """For each request, the first of its patterns in `order`, or `NO_ANSWER` if none is there."""
+        ranks, first = np.full(self._size, len(order)), np.full(requests, len(order))
+        ranks[order] = np.arange(len(order))
+        np.minimum.at(first, np.concatenate(self._requests), ranks[np.concatenate(self._choices)])
+        return np.append(order, NO_ANSWER)[first]

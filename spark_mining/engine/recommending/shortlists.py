@@ -3,21 +3,42 @@
 The best itemsets among all that any request is offered form a shortlist. A request's answer is the first
 of them that lies within its own offer. If it leaves a basket out, the entries within that basket are
 scored again, and the winner stands only if no itemset beyond the shortlist could have overtaken it.
+Failing that, the first entry that is on offer but not within the basket is a rival: its score has not
+changed, so only an itemset within the basket can beat it.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from spark_mining.engine import quality
 from spark_mining.engine.applying.prefix_tree import build_forest, held_patterns
-from spark_mining.engine.recommending.history import Effort, History
-from spark_mining.engine.recommending.requests import Answers, Requests, filtered, owners
+from spark_mining.engine.recommending.history import History
+from spark_mining.engine.recommending.requests import NO_ANSWER, Answers, Requests, filtered, owners
+from spark_mining.engine.recommending.searching import Effort, search_one
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.ragged import Ragged
 
-_PAIRS_AT_ONCE = 1 << 22
 _SLACK = 1 + 1e-9
+
+
+class Open(NamedTuple):
+    """Requests that are still to be answered, and the rival of each that has one."""
+
+    pending: np.ndarray
+    rivals: Patterns
+    """Best first."""
+    rival_of: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Open":
+        return Open(self.pending[which], self.rivals, self.rival_of[which])
+
+    @property
+    def floor(self) -> Patterns | None:
+        """A pattern that no answer ranks below."""
+        return None if NO_ANSWER in self.rival_of else self.rivals.row(self.rival_of.max())
 
 
 def settle(
@@ -28,30 +49,33 @@ def settle(
     budget: int,
     effort: Effort,
     answers: Answers,
-) -> np.ndarray | None:
+) -> Open | None:
     """Add to `answers` what a shortlist of `size` proves. Returns the rest, or None if over `budget`."""
     waiting = requests.take(pending)
     rise = _largest_rise(history, waiting.held_lengths)
     # An itemset just short of `min_occupancy` can reach it once a long basket is left out.
     lenient = replace(history.goal, min_occupancy=history.goal.min_occupancy / float(rise.max()))
+    # What is closed once a basket is left out was so before.
+    lenient = replace(lenient, closed_only=history.best_is_closed and waiting.offers.rows == 1)
     wider = replace(history, search=replace(history.search, goal=lenient, keep=size))
-    entries = wider.best(np.unique(waiting.offers.values), effort, budget=budget)
+    everything = Requests.of(Ragged.of([np.unique(waiting.offers.values)]))
+    entries = search_one(wider, everything, effort, budget=budget)
     if entries is None or not len(entries):
-        return None if entries is None else pending[:0]
+        return None if entries is None else Open(pending[:0], entries, pending[:0])
 
     shortlist = _Shortlist(history, entries)
     is_whole = len(entries) < size
     last_score = quality.ranked(entries, history.search)[2][-1]
-    unproven = []
-    for part in np.array_split(np.arange(len(pending)), 1 + len(pending) * len(entries) // _PAIRS_AT_ONCE):
-        patterns, scores, choices = shortlist.choose(waiting.take(part))
+    unproven, rival_of = np.zeros(len(pending), bool), np.empty(len(pending), np.int64)
+    for first, touched in shortlist.within(waiting.held):
+        part = np.arange(first, first + touched.rows)
+        patterns, scores, choices, rival_of[part] = shortlist.choose(waiting.take(part), touched)
         found = choices < len(patterns)
         is_clear = (rise[part] == 1) | (np.append(scores, 0)[choices] > last_score * rise[part])
         proven = found & (is_whole | is_clear)
-        chosen, which = np.unique(choices[proven], return_inverse=True)
-        answers.add(patterns.take(chosen), pending[part[proven]], which)
-        unproven.append(pending[part[~(proven | is_whole)]])
-    return np.concatenate(unproven)
+        answers.add(patterns, pending[part[proven]], choices[proven])
+        unproven[part] = ~(proven | is_whole)
+    return Open(pending, entries, rival_of).take(unproven)
 
 
 def _largest_rise(history: History, held_lengths: np.ndarray) -> np.ndarray:
@@ -74,33 +98,48 @@ class _Shortlist:
         self.history, self.entries = history, entries
         self.forest = build_forest(np.zeros(len(entries), np.int32), entries.items, 1)
 
-    def choose(self, requests: Requests) -> tuple[Patterns, np.ndarray, np.ndarray]:
-        """Qualified patterns in rank order, their qualities, and each request's first (or their number)."""
-        entries, search = self.entries, self.history.search
-        asking, touched = np.nonzero(self._within(requests.held))
+    def within(self, lists: Ragged) -> Iterator[tuple[int, Ragged]]:
+        """Runs of the lists, as the first one's row and the entries that each holds, best first."""
+        groups, items = np.zeros(lists.rows, np.int32), len(self.history.vocabulary.labels)
+        return held_patterns(self.forest, groups, lists, items)
+
+    def choose(
+        self, requests: Requests, touched: Ragged
+    ) -> tuple[Patterns, np.ndarray, np.ndarray, np.ndarray]:
+        """Qualified patterns in rank order, their qualities, each request's first, and its rival.
+
+        `touched` are the entries within each left-out basket. With no first, it is the number of patterns.
+        """
+        entries, search, asking = self.entries, self.history.search, owners(touched)
         variants, variant_of = np.unique(
-            requests.held_lengths[asking] * len(entries) + touched, return_inverse=True
+            requests.held_lengths[asking] * len(entries) + touched.values, return_inverse=True
         )
         lengths, origins = np.divmod(variants, len(entries))
         everything = Patterns.concat([entries, self._less_one(entries.take(origins), lengths)])
 
         frequent = np.flatnonzero(everything.counts >= search.min_count)
         order, _, scores = quality.ranked(everything.take(frequent), replace(search, keep=None))
-        ranks = np.full(len(everything), len(order), np.int32)
+        ranks = np.full(len(everything), len(order))
         ranks[frequent[order]] = np.arange(len(order))
-        offered = np.where(self._within(requests.offers), ranks[: len(entries)], np.int32(len(order)))
-        table = offered[requests.offer_of]
-        table[asking, touched] = ranks[len(entries) + variant_of]
-        return everything.take(frequent[order]), scores[order], table.min(axis=1)
+        rivals = self._rivals(requests, touched, qualifies=ranks < len(order))
+        firsts = np.where(rivals == NO_ANSWER, len(order), ranks[rivals])
+        np.minimum.at(firsts, asking, ranks[len(entries) + variant_of])
+        return everything.take(frequent[order]), scores[order], firsts, rivals
 
-    def _within(self, lists: Ragged) -> np.ndarray:
-        """For each list and each entry, whether the list holds the entry."""
-        forest, items = self.forest, len(self.history.vocabulary.labels)
-        within = np.zeros((lists.rows, len(self.entries)), bool)
-        if len(lists.values):
-            for first, held in held_patterns(forest, np.zeros(lists.rows, np.int32), lists, items):
-                within[first + owners(held), held.values] = True
-        return within
+    def _rivals(self, requests: Requests, touched: Ragged, qualifies: np.ndarray) -> np.ndarray:
+        """The touched entries are among those on offer, so a rival is where the two lists first differ."""
+        rivals = np.full(len(requests), NO_ANSWER)
+        touched = filtered(touched, qualifies[touched.values])
+        for first, offered in self.within(requests.offers):
+            offered = filtered(offered, qualifies[offered.values])
+            some = np.flatnonzero((requests.offer_of >= first) & (requests.offer_of < first + offered.rows))
+            offers, own = requests.offer_of[some] - first, touched.take(some)
+            starts, rows = offered.offsets[offers], owners(own)
+            beside = offered.values[(starts - own.offsets[:-1])[rows] + np.arange(len(rows))]
+            places = starts + filtered(own, own.values == beside).sizes
+            exists = places < offered.offsets[offers + 1]
+            rivals[some[exists]] = offered.values[places[exists]]
+        return rivals
 
     def _less_one(self, patterns: Patterns, lengths: np.ndarray) -> Patterns:
         """Each pattern as it would be with one basket fewer, of the given length."""
