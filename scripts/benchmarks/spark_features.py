@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 import pyarrow as pa
+import pyarrow.parquet
 from pyspark.sql import DataFrame, SparkSession
 
 import spark_mining as sm
@@ -21,7 +23,6 @@ from spark_mining.outputs.catalog import CatalogTable
 from spark_mining.outputs.destination import Destination
 from spark_mining.outputs.distributed import SparkFiles
 from spark_mining.outputs.local import LocalFiles
-from spark_mining.spark.frames import from_arrow
 from spark_mining.spark.session import LOOPBACK, start_session
 
 # One of each parser, and the layout that shuffles. The others differ only in code that is timed in process.
@@ -82,7 +83,10 @@ def _cases(session: SparkSession, size: int, folder: Path) -> Cases:
     with ExitStack() as held:
 
         def cached(table: pa.Table) -> DataFrame:
-            frame = from_arrow(session, table).repartition(4).cache()
+            # From a file, as rows that are part of a plan slow the planning of every job.
+            path = folder / f"{uuid.uuid4()}.parquet"
+            pyarrow.parquet.write_table(table, path)
+            frame = session.read.parquet(path.as_uri()).repartition(4).cache()
             held.callback(frame.unpersist)
             frame.count()
             return frame

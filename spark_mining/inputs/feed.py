@@ -39,6 +39,8 @@ class Feed(Protocol):
     """Whether the cells were read from text, and so have no type of their own."""
     read_as: dict[str, Any]
     """What was decided about a file, for `describe`."""
+    select_is_cheap: bool
+    """Whether `select` runs no Spark job."""
 
     def schema(self, columns: Sequence[str]) -> pa.Schema: ...
 
@@ -70,6 +72,7 @@ class LocalFeed:
     pieces: Callable[[Sequence[str], Facts], Iterable[pa.Table]]
     from_text: bool = False
     read_as: dict[str, Any] = field(default_factory=dict)
+    select_is_cheap = True
 
     def apply(self, columns: Sequence[str], step: Step) -> tuple[pa.Table, Facts]:
         facts = Facts()

@@ -9,7 +9,7 @@ import pyarrow as pa
 from spark_mining.inputs import items
 from spark_mining.inputs.arrays import map_values, whole
 from spark_mining.inputs.columns import find_column
-from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed
+from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed, LocalFeed
 from spark_mining.inputs.layouts import long
 from spark_mining.inputs.layouts.choosing import Layout, choose_layout
 from spark_mining.inputs.options import InputOptions
@@ -32,6 +32,8 @@ class Shaper:
     """The input columns that name a long table's basket."""
     options: InputOptions
     notes_spellings: bool
+    gathers_by: list[str]
+    """The output columns by which each piece of a long table is gathered, if any."""
 
     @property
     def may_be_integers(self) -> bool:
@@ -55,7 +57,8 @@ class Shaper:
         if self.may_be_integers and not facts.seen[_HAS_TEXT]:
             facts.seen[_HAS_ITEMS] += len(values) > values.null_count
             facts.seen[_HAS_TEXT] += items.first_non_integer(values) is not None
-        return pa.table({name: table[source] for name, source in self.sources.items()} | {ITEMS: column})
+        shaped = pa.table({name: table[source] for name, source in self.sources.items()} | {ITEMS: column})
+        return long.gather(shaped, self.gathers_by) if self.gathers_by else shaped
 
     def _respell(self, values: pa.Array) -> pa.Array:
         if self.options.item_type != "auto":
@@ -76,15 +79,16 @@ def shape(
     # Under names of their own, as a key may be called anything, even items.
     hidden = {f"__basket_{place}": key for place, key in enumerate(keys)}
     layout = choose_layout(feed, options, set(carried.values()))
-    shaper = Shaper(
-        layout, carried | hidden, keys, options, notes_spellings=with_notes and options.text is None
-    )
+    basket_keys = [*options.group_by, *hidden] if keys else []
+    # Spark pays by the row, and a basket's rows mostly lie together, so it is handed them as lists.
+    early_keys = [] if isinstance(feed, LocalFeed) else basket_keys
+    shaper = Shaper(layout, carried | hidden, keys, options, with_notes and options.text is None, early_keys)
 
     rows, facts = _apply(feed, shaper)
     if facts.seen[_HAS_ITEMS] and not facts.seen[_HAS_TEXT]:
-        rows = _with_integer_items(rows, is_long=bool(keys))
+        rows = _with_integer_items(rows)
     if keys:
-        rows = _gathered(rows, [*options.group_by, *hidden], list(carried))
+        rows = _gathered(rows, basket_keys, list(carried))
     dataset = Dataset(rows, options.group_by, dict(sorted((+facts.dropped).items())), tuple(_notes(facts)))
     return dataset, {"layout": layout.name} | feed.read_as
 
@@ -99,7 +103,7 @@ def _refuse_nested_keys(feed: Feed, columns: list[str]) -> None:
 
 
 def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
-    if not shaper.changes_nothing:
+    if not (shaper.changes_nothing and feed.select_is_cheap):
         return feed.apply(list(dict.fromkeys([*shaper.sources.values(), *shaper.layout.columns])), shaper)
     # The rows need not pass through Python, and only text has anything for a survey to find.
     rows, facts = feed.select(shaper.sources | {ITEMS: shaper.layout.columns[0]})
@@ -111,11 +115,11 @@ def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
     return rows, facts
 
 
-def _with_integer_items(rows: Rows, is_long: bool) -> Rows:
+def _with_integer_items(rows: Rows) -> Rows:
     if isinstance(rows, pa.Table):
-        integers = rows[ITEMS].cast(pa.int64() if is_long else pa.list_(pa.int64()))
+        integers = rows[ITEMS].cast(pa.list_(pa.int64()) if is_list(rows[ITEMS].type) else pa.int64())
         return rows.set_column(rows.num_columns - 1, ITEMS, integers)
-    return rows.withColumn(ITEMS, rows[ITEMS].cast("bigint" if is_long else "array<bigint>"))
+    return rows.withColumn(ITEMS, rows[ITEMS].cast("array<bigint>"))
 
 
 def _gathered(rows: Rows, keys: list[str], kept: list[str]) -> Rows:

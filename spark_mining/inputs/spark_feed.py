@@ -40,6 +40,8 @@ class _Finding(NamedTuple):
 
 
 class SparkFeed:
+    select_is_cheap = True
+
     def __init__(self, frame: DataFrame, source: Feed | None = None, earlier: Facts | None = None) -> None:
         """If `frame` was read from another feed, that is `source`, and `earlier` is what reading it saw."""
         if frame.isStreaming:
@@ -131,10 +133,10 @@ def mapped(
 
 
 def gather(frame: DataFrame, keys: list[str], kept: list[str]) -> DataFrame:
-    """One row a basket of a long table."""
+    """One row a basket, from rows that each list a part of one."""
     firsts = [functions.first(quoted(name)).alias(name) for name in kept if name not in keys]
     baskets = frame.groupBy([quoted(key) for key in keys]).agg(
-        functions.collect_list(ITEMS).alias(ITEMS), *firsts
+        functions.flatten(functions.collect_list(ITEMS)).alias(ITEMS), *firsts
     )
     return baskets.select([quoted(name) for name in (*kept, ITEMS)])
 

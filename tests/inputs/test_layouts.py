@@ -57,6 +57,11 @@ def test_a_list_in_a_cell(cells):
     assert baskets(table, item_list="cart") == [["a", "b c"], ["a", "d"], [], None, None]
 
 
+def test_lists_with_and_without_a_separator_in_an_item_share_a_column():
+    lists = [["a", "b"], ["c, d", "e"], ["o'k", "f"], ["g"], [], ["h,", ",i"]]
+    assert baskets(pa.table({"cart": list(map(str, lists))}), item_list="cart") == lists
+
+
 def test_quotes_in_a_list_protect_what_they_hold():
     cells = [
         r'["a,b", "say \"hi\"", "caf\u00e9", "x]", "null"]',

@@ -147,10 +147,21 @@ class _SplitReader:
         for (path, start, length), runs in groupby(_runs(batches), itemgetter(0)):
             split = Split(numbers[_path_key(unquote(path))], start, length)
             stretch = Stretch(self.files[split.file], Facts(), start == 0, carried.get(split[:2], b""))
-            yield split, stretch, map(itemgetter(1), runs)
+            yield split, stretch, _joined(map(itemgetter(1), runs))
 
     def _tables(self, chunks: Iterable[bytes], stretch: Stretch) -> Iterator[pa.Table]:
         return (self.step(table, stretch.facts) for table in self.text.tables(chunks, self.columns, stretch))
+
+
+def _joined(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """A batch of short lines is too little to repay a parser's calls."""
+    waiting = bytearray()
+    for chunk in chunks:
+        if waiting and len(waiting) + len(chunk) > lines.CHUNK_BYTES:
+            yield bytes(waiting)
+            waiting.clear()
+        waiting += chunk
+    yield bytes(waiting)
 
 
 def _remembering(chunks: Iterable[bytes], last: deque[bytes]) -> Iterator[bytes]:
@@ -170,6 +181,8 @@ def _runs(batches: Batches) -> Iterator[tuple[tuple[str, int, int], bytes]]:
 
 
 class SplitFeed:
+    select_is_cheap = False
+
     def __init__(self, frame: DataFrame, files: Sequence[File], text: TextFormat) -> None:
         self.frame, self.files, self.text = frame, files, text
         self.names, self.from_text, self.read_as = text.names, text.from_text, text.read_as
