@@ -89,12 +89,18 @@ def _json(column: pa.Array) -> pa.Array:
         text = column.cast(pa.string())
     else:
         distinct = column.cast(pa.string()).dictionary_encode()
-        text = pa.array(map(_quoted, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
+        text = _json_strings(distinct.dictionary).take(distinct.indices)
     return pc.if_else(column.is_valid(), text, "null")
 
 
 def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
+
+
+def _json_strings(text: pa.Array) -> pa.Array:
+    needs_escapes = pc.match_substring_regex(text, r'["\\\x00-\x1f]')
+    escaped = pa.array(map(_quoted, text.filter(needs_escapes).to_pylist()), pa.string())
+    return pc.replace_with_mask(pc.binary_join_element_wise('"', text, '"', ""), needs_escapes, escaped)
 
 
 def _json_arrays(column: pa.Array) -> pa.Array:

@@ -34,6 +34,12 @@ def test_any_text_reads_back_and_none_is_a_formula(rows):
     assert [json.loads(line) for line in written(table, "jsonl").split("\n")[:-1]] == table.to_pylist()
 
 
+def test_every_character_is_escaped_as_the_json_module_does():
+    rows = [{"item": f"a{chr(code)}"} for code in range(0x100)]
+    expected = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    assert written(pa.Table.from_pylist(rows), "jsonl", 50) == expected
+
+
 def test_headers_and_coded_groups_stay_text_but_numbers_stay_numbers():
     table = pa.table({"=A1": pa.array(["@x"]).dictionary_encode(), "items": [[-1, 7]], "log10_p": [-2.5]})
     assert csv_rows(table) == [["'=A1", "items", "log10_p"], ["'@x", "[-1, 7]", "-2.5"]]
