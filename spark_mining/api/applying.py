@@ -119,13 +119,12 @@ def _new_names(applier: Applier, target: Target, prefix: str) -> list[str]:
 def _answers(applier: Applier, target: Target, threads: int | None) -> tuple[np.ndarray, pa.Table]:
     """The new columns, and the basket that each of their rows belongs to."""
     baskets: pa.Table = target.dataset.rows
+    step = max(BASKETS_PER_TASK, applier.codebook.least_rows)
 
     def answer(start: int) -> list[tuple[np.ndarray, pa.RecordBatch]]:
-        return [
-            (start + rows, batch) for rows, batch in applier.apply(baskets.slice(start, BASKETS_PER_TASK))
-        ]
+        return [(start + rows, batch) for rows, batch in applier.apply(baskets.slice(start, step))]
 
-    starts = range(0, len(baskets), BASKETS_PER_TASK)
+    starts = range(0, len(baskets), step)
     tasks = map_on_threads(answer, starts, threads or available_cores(), threading.Event())
     parts = [part for task in tasks for part in task]
     rows = np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in parts)])

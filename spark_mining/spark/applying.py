@@ -17,6 +17,7 @@ from spark_mining.spark.remote import Batches, map_as
 from spark_mining.spark.shipping import Shipment
 
 SPARSE_VECTOR = 0
+_MOST_BYTES_JOINED = 64 << 20
 
 
 def with_copies(frame: DataFrame) -> tuple[DataFrame, list[str]]:
@@ -62,11 +63,24 @@ def apply_on_spark(
     return map_as(frame, applying, schema).toDF(*(name for _, name in shown), *(each.name for each in added))
 
 
+def joined_for(codebook: Codebook, batches: Batches) -> Iterator[pa.RecordBatch]:
+    """Spark's batches, joined until they repay the cost of a call to the codebook."""
+    waiting, rows, size = [], 0, 0
+    for batch in batches:
+        waiting.append(batch)
+        rows, size = rows + batch.num_rows, size + batch.nbytes
+        if rows >= codebook.least_rows or size >= _MOST_BYTES_JOINED:
+            yield from pa.Table.from_batches(waiting).combine_chunks().to_batches()
+            waiting, rows, size = [], 0, 0
+    if waiting:
+        yield from pa.Table.from_batches(waiting).combine_chunks().to_batches()
+
+
 def _apply(
     batches: Batches, shipment: Shipment[Applier], shown: int, names: list[str]
 ) -> Iterator[pa.RecordBatch]:
     applier = shipment.value
-    for batch in batches:
+    for batch in joined_for(applier.codebook, batches):
         for rows, answers in applier.apply(pa.table(batch.columns[shown:], names)):
             columns = [column.take(rows) for column in batch.columns[:shown]]
             columns += answers.cast(portable_schema(applier.schema)).columns
@@ -77,7 +91,7 @@ class Vectoriser:
     """Turns a matcher's ids into the fields that Spark ML keeps a sparse vector in."""
 
     def __init__(self, matcher: Applier, patterns: int) -> None:
-        self._matcher, self.patterns = matcher, patterns
+        self._matcher, self.patterns, self.codebook = matcher, patterns, matcher.codebook
         vector = {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32())}
         self.schema = pa.schema({"features": pa.struct(vector | {"values": pa.list_(pa.float64())})})
 

@@ -45,7 +45,7 @@ def recommend_on_spark(
 ) -> tuple[DataFrame, tuple[int, int, int], Callable[[], None]]:
     """The persisted rows, the numbers of queries, answers and search nodes, and the rows' release."""
     session = queries.sparkSession
-    check_types(recommender.coder.codebook, queries, group_by)
+    check_types(recommender.codebook, queries, group_by)
     names = [*recommender.schema.names[:-1], nodes := f"_spark_mining_{NODES}"]
     with ExitStack() as on_failure, cancellable(session), described(session, "recommend"):
         holdings = on_failure.enter_context(Holdings(session))

@@ -15,6 +15,7 @@ from spark_mining.engine.rules.measures import MEASURES, Counts, measures, passi
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.report import Mined
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT, SIDES, Rules
+from spark_mining.spark.applying import joined_for
 from spark_mining.spark.frames import arrow_schema, from_arrow, quoted, to_arrow
 from spark_mining.spark.jobs import cancellable, described
 from spark_mining.spark.persisting import computed
@@ -125,7 +126,8 @@ def _cut(batches: Batches, goal: Rules, min_size: int, schema: pa.Schema) -> Ite
 
 
 def _count(batches: Batches, shipment: Shipment[Matcher], derivation: Derivation) -> Iterator[pa.RecordBatch]:
-    counts = sum(derivation.count_in(pa.table(batch), shipment.value) for batch in batches)
+    sides = shipment.value
+    counts = sum(derivation.count_in(pa.table(each), sides) for each in joined_for(sides.codebook, batches))
     if len(held := np.flatnonzero(counts)):
         yield pa.record_batch({"side": held, "count": np.take(counts, held)})
 

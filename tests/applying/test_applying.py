@@ -200,6 +200,14 @@ def test_mistakes_are_named(pairs):
     assert list(pairs.suggest(scored, 1, prefix="next_")[["score", "next_score"]].iloc[0]) == [1, 0.25]
 
 
+def test_ids_ascend_across_thousands_of_patterns():
+    result = sm.frequent([range(13)], min_count=1)
+    basket = {0, 2, 3, 7, 11, 12}
+    expected = [place for place, row in enumerate(rows_of(result)) if basket >= set(row["items"])]
+    held = result.transform([sorted(basket), range(13), sorted(basket)], output="ids")["pattern_ids"]
+    assert held.tolist() == [expected, list(range(2**13 - 1)), expected]
+
+
 def test_each_kernel_has_one_signature():
     for result in (sm.closed(SHOP), sm.closed(SHOP, min_count=99), sm.rules(SHOP, 0, must_contain="a")):
         for baskets in (SHOP, [[]]):

@@ -29,6 +29,17 @@ def cached(spark):
     return len(spark.sparkContext._jsc.getPersistentRDDs())
 
 
+def test_batches_are_joined_only_for_a_result_with_many_items():
+    from spark_mining.engine.applying.codebook import Codebook
+    from spark_mining.spark.applying import joined_for
+
+    batches = pa.table({"id": range(7)}).to_batches(2)
+    for items, sizes in [(1, [2, 2, 2, 1]), (8, [4, 3])]:
+        joined = list(joined_for(Codebook(pa.table({"items": [list(range(items))]}), ["items"], ()), batches))
+        assert list(map(len, joined)) == sizes
+        assert pa.Table.from_batches(joined)["id"].to_pylist() == list(range(7))
+
+
 def test_rules_come_in_the_same_order_and_are_released(spark):
     table = pa.table({"items": naive.random_baskets(7, most=40)[2]})
     options = {"min_count": 2, "min_lift": 1, "max_consequent_size": 2}

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import spark_mining as sm
 from scripts.planting import planted_baskets
 from spark_mining.engine.recommending import answering
+from spark_mining.kernels import cutting
 from tests import oracle
 from tests.comparing import assert_close, rows_of
 from tests.engine.worked import TABLE_2, TABLE_2_OPTIONS
@@ -130,6 +131,13 @@ def test_a_long_offer_does_not_explode(method):
     limited = sm.recommend(history, offers, method, max_size=5, time_limit=60)
     assert recommended(limited) == [offer[:5] for offer in offers]
     assert sm.evaluate(history, method, time_limit=60).f1 == 1
+
+
+def test_cutting_has_one_signature():
+    sm.recommend(TABLE_2, [["a"], ["a", "b"]])
+    with answered_by((2,)):
+        sm.evaluate(planted_baskets(seed=3, baskets=50)[0], min_count=1)
+    assert len(cutting._cut.signatures) == 1
 
 
 def test_table_2_of_the_paper():

@@ -75,6 +75,11 @@ class Codebook:
             self._keys.append(key._replace(pairs=pc.unique(key.pairs_in(self.groups(patterns), patterns))))
         self.group_count = len(self._keys[-1].pairs) if group_by else 1
 
+    @property
+    def least_rows(self) -> int:
+        """How many baskets to code in one call. Arrow hashes all the labels anew for each."""
+        return (len(self.labels) + self.group_count) // 2
+
     def check_types(self, baskets: pa.Schema) -> None:
         if len(self.labels):
             _common_type("items", baskets.field(ITEMS).type.value_type, self.labels.type)

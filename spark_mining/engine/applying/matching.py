@@ -24,6 +24,7 @@ class Applier(Protocol):
     """A result made ready for use on baskets. Threads and Spark's tasks share one, and none changes it."""
 
     schema: pa.Schema
+    codebook: Codebook
 
     def apply(self, baskets: pa.Table) -> Answers:
         """Answers in the order of `baskets`, which has the group columns and `items`."""
@@ -74,7 +75,7 @@ class Matcher:
     """Gives each basket the ids of its patterns, ascending, and the patterns too if `with_patterns`."""
 
     def __init__(self, catalog: Catalog, with_patterns: bool) -> None:
-        self._codebook = catalog.codebook
+        self.codebook = catalog.codebook
         self._catalog = catalog if with_patterns else None
         self._forest = build_forest(catalog.groups, catalog.itemsets(), catalog.codebook.group_count)
         shown = [("patterns", pa.list_(catalog.pattern_type))] if with_patterns else []
@@ -95,7 +96,7 @@ class Matcher:
         return counts
 
     def _held(self, baskets: pa.Table) -> Iterator[tuple[int, Ragged]]:
-        book = self._codebook
+        book = self.codebook
         return held_patterns(
             self._forest, book.groups(baskets), book.baskets(baskets[ITEMS]), len(book.labels)
         )

@@ -115,11 +115,11 @@ class Suggester:
     """Gives a row for each of a basket's best `limit` suggestions."""
 
     def __init__(self, chooser: Chooser, limit: int) -> None:
-        self._chooser, self._limit = chooser, limit
+        self._chooser, self._limit, self.codebook = chooser, limit, chooser.catalog.codebook
         self.schema = pa.schema(
             {
                 "rank": pa.int32(),
-                "item": chooser.catalog.codebook.labels.type,
+                "item": self.codebook.labels.type,
                 "score": pa.float64(),
                 "pattern_id": pa.int32(),
                 "pattern": chooser.catalog.pattern_type,
@@ -131,7 +131,7 @@ class Suggester:
         for start, offsets, chosen in self._chooser.choose(baskets, self._limit):
             rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
             ranks = (np.arange(len(rows)) - offsets[rows] + 1).astype(np.int32)
-            items = catalog.codebook.labels.take(chosen.item)
+            items = self.codebook.labels.take(chosen.item)
             columns = [ranks, items, chosen.score, chosen.pattern, catalog.patterns(chosen.pattern)]
             yield start + rows, pa.record_batch(columns, schema=self.schema)
 
@@ -143,10 +143,11 @@ class Predictor:
         # Ties go to the lower id, so the ids must not depend on the order in which the rules arrived.
         by_item = np.argsort(rules.lists[CONSEQUENT].values, kind="stable")
         self._chooser = Chooser(rules.take(by_item), confidences[by_item])
+        self.codebook = rules.codebook
         self.schema = pa.schema({"prediction": pa.list_(rules.codebook.labels.type)})
 
     def apply(self, baskets: pa.Table) -> Answers:
-        labels = self._chooser.catalog.codebook.labels
+        labels = self.codebook.labels
         for start, offsets, chosen in self._chooser.choose(baskets, len(labels)):
             lists = as_lists(offsets, labels.take(chosen.item))
             yield np.arange(start, start + len(lists)), pa.record_batch([lists], schema=self.schema)

@@ -95,7 +95,8 @@ class Recommender:
     def __init__(
         self, keys: pa.Table, histories: Sequence[History], goal: Dofia, threads: int, deadline: float
     ) -> None:
-        self.coder = Coder(keys, histories)
+        self._coder = Coder(keys, histories)
+        self.codebook = self._coder.codebook
         self._histories, self._goal, self._threads, self._deadline = histories, goal, threads, deadline
         self._columns = result_schema("dofia", histories[0].vocabulary.labels.type).remove(0)
         self.schema = self._columns.append(pa.field(NODES, pa.int64()))
@@ -104,14 +105,14 @@ class Recommender:
         if not len(queries):
             return
         effort = Effort(self._threads, self._deadline)
-        groups, offers = self.coder.codebook.groups(queries), self.coder.codebook.baskets(queries[ITEMS])
+        groups, offers = self.codebook.groups(queries), self.codebook.baskets(queries[ITEMS])
         by_group = np.argsort(groups, kind="stable")
         tables, size, choices = [self._columns.empty_table()], 0, np.full(len(queries), NO_ANSWER)
         for rows in np.split(by_group, np.flatnonzero(np.diff(groups[by_group])) + 1):
             if (group := groups[rows[0]]) >= 0:
                 history = self._histories[group]
                 patterns, chosen = answer(
-                    history, Requests.of(self.coder.within(group, offers.take(rows))), effort
+                    history, Requests.of(self._coder.within(group, offers.take(rows))), effort
                 )
                 answered = chosen != NO_ANSWER
                 firsts, which = distinct(patterns.items.take(chosen[answered]))

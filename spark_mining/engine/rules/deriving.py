@@ -78,7 +78,7 @@ class _Known:
         return rules[:, np.lexsort([sides, -both, -both / self._by_place[left], self.catalog.groups[rows]])]
 
     def labelled(self, places: np.ndarray) -> pa.Array:
-        return self.catalog.codebook.labelled(self.catalog.lists[ITEMS].take(self._forest.order[places]))
+        return self.catalog.patterns(self._forest.order[places])
 
 
 def derive_rules(itemsets: Mined, baskets: pa.Table, derivation: Derivation) -> pa.Table:
