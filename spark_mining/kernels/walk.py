@@ -5,7 +5,7 @@ baskets hold, and is rejected if they all hold a barred one. Each closed itemset
 once, with no shared store of results.
 """
 
-from spark_mining.kernels import dofia, folding, mini
+from spark_mining.kernels import dofia, folding, mini, surprise
 from spark_mining.kernels.bitmaps import count_both, intersect
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.machine import Record, at, pointers
@@ -108,6 +108,8 @@ def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
 def _absorb_perfect_items(state: State, node: Record) -> None:
     """Move into the itemset the tail items that cost no basket. Over all itemsets they are optional."""
     settings, kept = state.settings[0], node.tail
+    if settings.target == ALL and node.optional + node.end - node.tail > settings.max_optional:
+        sort_tail(state, node)  # Only some may fit, and the order of the rows must not choose which.
     for column in range(node.tail, node.end):
         item = state.column_items[column]
         if state.column_counts[column] == node.count:
@@ -130,9 +132,9 @@ def _has_hope(state: State, node: Record) -> bool:
         return True
     if settings.objective == DOFIA:
         return dofia.narrow(state, node)
-    if settings.objective == MINI and node.end - node.tail > 2:  # Three nodes cost less than their bound.
-        return mini.narrow(state, node)
-    return True
+    if settings.objective == MINI:
+        mini.narrow(state, node)
+    return node.tail < node.end
 
 
 @inlined
@@ -144,7 +146,7 @@ def _report(state: State, node: Record) -> None:
     output.length_offsets[index + 1] = output.length_offsets[index]
     if settings.objective == DOFIA and not dofia.evaluate(state, node):
         return
-    if settings.objective == MINI and not mini.evaluate(state, node):
+    if settings.objective == MINI and not surprise.evaluate(state, node):
         return
     itemset, items = at(state.stack, node.itemset), at(output.items, output.offsets[index])
     flag_bits = 0 if settings.target == ALL else 1
