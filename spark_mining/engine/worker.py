@@ -10,6 +10,7 @@ from spark_mining.engine import objectives, quality
 from spark_mining.engine.planner import estimate_costs
 from spark_mining.engine.search import UNLIMITED, Search
 from spark_mining.engine.summary.profiles import Profiler
+from spark_mining.engine.summary.rescoring import most_work_to_rescore
 from spark_mining.kernels import cubes
 from spark_mining.kernels.walker import NO_DISCOUNTS, Walker
 from spark_mining.model.baskets import IndexedBaskets
@@ -20,6 +21,9 @@ from spark_mining.model.tasks import Branch, Outcome, Position, Task
 
 # The most work between two looks at the clock and for a request to stop.
 _SLICE = 30_000_000
+_LEAST_BATCH = 16
+# What ranking a batch of finds costs in Python: once, and for each pattern.
+_BATCH_WORK, _MERGE_WORK = 300_000, 200
 
 
 def too_many_patterns(search: Search) -> LimitError:
@@ -92,7 +96,8 @@ class _Worker:
         self.walker.start(branch, self.search.min_count)
         limit, done = self.task.budget, False
         while not done:
-            done = self.walker.advance(min(_SLICE, max(1, limit - self.work)), self.batch_size())
+            left = max(1, limit - self.work)
+            done = self.walker.advance(min(_SLICE, left), self.batch_size(left))
             self.collect(branch.position)
             if self.must_stop():
                 while self.hand_back():
@@ -116,11 +121,15 @@ class _Worker:
             )
         return given is not None
 
-    def batch_size(self) -> int | None:
+    def batch_size(self, work: int) -> int | None:
         """Few finds at a time raise the threshold soonest, but each batch costs a trip through Python."""
         if self.search.keep is None:
             return None
-        return max(self.search.keep // 2, 16, self.walker.nodes // 16, 512 if self.search.cover else 0)
+        size = max(self.search.keep // 2, _LEAST_BATCH, self.walker.nodes // 16)
+        if not self.search.cover:
+            return size
+        # Rescoring can cost far more than the walk, and comes in bursts that must not outrun the budget.
+        return max(_LEAST_BATCH, min(max(size, 512), work // most_work_to_rescore(self.search.cover)))
 
     def collect(self, position: Position) -> None:
         found = self.walker.take_patterns()
@@ -140,6 +149,7 @@ class _Worker:
 
     def keep_best(self, found: Patterns, best: Patterns) -> None:
         search = self.search
+        self.outcome.work += _BATCH_WORK + _MERGE_WORK * (len(found) + len(best))
         if not isinstance(search.goal, Dofia):
             found, work = objectives.as_candidates(found, search, self.profiler, self.settings["threshold"])
             self.outcome.work += work
