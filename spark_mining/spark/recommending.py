@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from spark_mining.engine.recommending.evaluating import SCORES, Trials, score_range
-from spark_mining.engine.recommending.history import Effort
 from spark_mining.engine.recommending.recommender import NODES, Recommender
+from spark_mining.engine.recommending.searching import Effort
 from spark_mining.model.errors import LimitError
 from spark_mining.model.execution import Execution
 from spark_mining.spark.applying import added_fields, apply_on_spark, check_types
@@ -45,7 +45,7 @@ def recommend_on_spark(
 ) -> tuple[DataFrame, tuple[int, int, int], Callable[[], None]]:
     """The persisted rows, the numbers of queries, answers and search nodes, and the rows' release."""
     session = queries.sparkSession
-    check_types(recommender.coder.codebook, queries, group_by)
+    check_types(recommender.codebook, queries, group_by)
     names = [*recommender.schema.names[:-1], nodes := f"_spark_mining_{NODES}"]
     with ExitStack() as on_failure, cancellable(session), described(session, "recommend"):
         holdings = on_failure.enter_context(Holdings(session))

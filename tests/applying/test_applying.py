@@ -13,6 +13,7 @@ import spark_mining as sm
 from spark_mining.api import applying
 from spark_mining.engine.applying import prefix_tree, suggesting
 from spark_mining.kernels import matching
+from spark_mining.kernels.suggesting import suggest
 from tests.applying import naive
 from tests.comparing import rows_of
 
@@ -199,12 +200,20 @@ def test_mistakes_are_named(pairs):
     assert list(pairs.suggest(scored, 1, prefix="next_")[["score", "next_score"]].iloc[0]) == [1, 0.25]
 
 
+def test_ids_ascend_across_thousands_of_patterns():
+    result = sm.frequent([range(13)], min_count=1)
+    basket = {0, 2, 3, 7, 11, 12}
+    expected = [place for place, row in enumerate(rows_of(result)) if basket >= set(row["items"])]
+    held = result.transform([sorted(basket), range(13), sorted(basket)], output="ids")["pattern_ids"]
+    assert held.tolist() == [expected, list(range(2**13 - 1)), expected]
+
+
 def test_each_kernel_has_one_signature():
     for result in (sm.closed(SHOP), sm.closed(SHOP, min_count=99), sm.rules(SHOP, 0, must_contain="a")):
         for baskets in (SHOP, [[]]):
             result.transform(baskets)
             result.suggest(baskets)
-    assert [len(each.signatures) for each in (matching.find, matching.match, matching.suggest)] == [1, 1, 1]
+    assert [len(each.signatures) for each in (matching.find, matching.match, suggest)] == [1, 1, 1]
 
 
 def test_in_process_use_never_imports_pyspark(tmp_path):

@@ -7,9 +7,8 @@ import pyarrow as pa
 
 from spark_mining.engine.applying.codebook import as_lists
 from spark_mining.engine.applying.matching import Answers, Catalog
-from spark_mining.engine.applying.prefix_tree import build_forest, held_nodes
-from spark_mining.kernels import matching
-from spark_mining.kernels.matching import Offers, Shortlist
+from spark_mining.engine.applying.prefix_tree import build_forest, held_patterns
+from spark_mining.kernels.suggesting import Offers, Shortlist, suggest
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.ragged import Ragged, offsets_of
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT
@@ -28,10 +27,13 @@ class _RuleOffers:
         self.offers = Offers(
             catalog.lists[CONSEQUENT], weights, forest.first, forest.stop, order, weights[order]
         )
-        self._forest, self._item_count = forest, len(catalog.codebook.labels)
+        # A basket is to be matched with lists and not with rules, so each node stands for itself.
+        nodes = np.arange(len(forest.item), dtype=np.int32)
+        self._forest = forest._replace(first=nodes, stop=nodes + (forest.first < forest.stop), order=nodes)
+        self._item_count = len(catalog.codebook.labels)
 
     def lists_for(self, groups: np.ndarray, baskets: Ragged) -> Iterator[tuple[int, Ragged]]:
-        return held_nodes(self._forest, groups, baskets, self._item_count)
+        return held_patterns(self._forest, groups, baskets, self._item_count)
 
 
 class _ItemsetOffers:
@@ -105,7 +107,7 @@ class Chooser:
         offsets = np.zeros(baskets.rows + 1, np.int64)
         place = np.zeros(len(self.catalog.codebook.labels), np.int32)
         by_share = not self.catalog.of_rules
-        matching.suggest(self._source.offers, by_share, lists, baskets, limit, place, chosen, offsets)
+        suggest(self._source.offers, by_share, lists, baskets, limit, place, chosen, offsets)
         return offsets, Shortlist(*(column[: offsets[-1]].copy() for column in chosen))
 
 
@@ -113,11 +115,11 @@ class Suggester:
     """Gives a row for each of a basket's best `limit` suggestions."""
 
     def __init__(self, chooser: Chooser, limit: int) -> None:
-        self._chooser, self._limit = chooser, limit
+        self._chooser, self._limit, self.codebook = chooser, limit, chooser.catalog.codebook
         self.schema = pa.schema(
             {
                 "rank": pa.int32(),
-                "item": chooser.catalog.codebook.labels.type,
+                "item": self.codebook.labels.type,
                 "score": pa.float64(),
                 "pattern_id": pa.int32(),
                 "pattern": chooser.catalog.pattern_type,
@@ -129,7 +131,7 @@ class Suggester:
         for start, offsets, chosen in self._chooser.choose(baskets, self._limit):
             rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
             ranks = (np.arange(len(rows)) - offsets[rows] + 1).astype(np.int32)
-            items = catalog.codebook.labels.take(chosen.item)
+            items = self.codebook.labels.take(chosen.item)
             columns = [ranks, items, chosen.score, chosen.pattern, catalog.patterns(chosen.pattern)]
             yield start + rows, pa.record_batch(columns, schema=self.schema)
 
@@ -141,10 +143,11 @@ class Predictor:
         # Ties go to the lower id, so the ids must not depend on the order in which the rules arrived.
         by_item = np.argsort(rules.lists[CONSEQUENT].values, kind="stable")
         self._chooser = Chooser(rules.take(by_item), confidences[by_item])
+        self.codebook = rules.codebook
         self.schema = pa.schema({"prediction": pa.list_(rules.codebook.labels.type)})
 
     def apply(self, baskets: pa.Table) -> Answers:
-        labels = self._chooser.catalog.codebook.labels
+        labels = self.codebook.labels
         for start, offsets, chosen in self._chooser.choose(baskets, len(labels)):
             lists = as_lists(offsets, labels.take(chosen.item))
             yield np.arange(start, start + len(lists)), pa.record_batch([lists], schema=self.schema)

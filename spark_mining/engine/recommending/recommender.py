@@ -14,8 +14,9 @@ from spark_mining.engine.decoding import result_schema
 from spark_mining.engine.groups import join_reports, split_groups
 from spark_mining.engine.mining import require_baskets
 from spark_mining.engine.recommending.answering import answer
-from spark_mining.engine.recommending.history import Effort, History
+from spark_mining.engine.recommending.history import History
 from spark_mining.engine.recommending.requests import NO_ANSWER, Requests, distinct, filtered
+from spark_mining.engine.recommending.searching import Effort
 from spark_mining.model.arrow import labelled, to_arrow
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.execution import Execution
@@ -94,7 +95,8 @@ class Recommender:
     def __init__(
         self, keys: pa.Table, histories: Sequence[History], goal: Dofia, threads: int, deadline: float
     ) -> None:
-        self.coder = Coder(keys, histories)
+        self._coder = Coder(keys, histories)
+        self.codebook = self._coder.codebook
         self._histories, self._goal, self._threads, self._deadline = histories, goal, threads, deadline
         self._columns = result_schema("dofia", histories[0].vocabulary.labels.type).remove(0)
         self.schema = self._columns.append(pa.field(NODES, pa.int64()))
@@ -103,18 +105,19 @@ class Recommender:
         if not len(queries):
             return
         effort = Effort(self._threads, self._deadline)
-        groups, offers = self.coder.codebook.groups(queries), self.coder.codebook.baskets(queries[ITEMS])
+        groups, offers = self.codebook.groups(queries), self.codebook.baskets(queries[ITEMS])
         by_group = np.argsort(groups, kind="stable")
         tables, size, choices = [self._columns.empty_table()], 0, np.full(len(queries), NO_ANSWER)
         for rows in np.split(by_group, np.flatnonzero(np.diff(groups[by_group])) + 1):
             if (group := groups[rows[0]]) >= 0:
                 history = self._histories[group]
                 patterns, chosen = answer(
-                    history, Requests.of(self.coder.within(group, offers.take(rows))), effort
+                    history, Requests.of(self._coder.within(group, offers.take(rows))), effort
                 )
-                firsts, which = distinct(patterns.items)
-                choices[rows[chosen != NO_ANSWER]] = size + which[chosen[chosen != NO_ANSWER]]
-                tables.append(self._table(history, patterns.take(firsts)))
+                answered = chosen != NO_ANSWER
+                firsts, which = distinct(patterns.items.take(chosen[answered]))
+                choices[rows[answered]] = size + which
+                tables.append(self._table(history, patterns.take(chosen[answered][firsts])))
                 size += len(firsts)
         found = pa.concat_tables(tables).take(pa.array(choices, mask=choices == NO_ANSWER))
         nodes = effort.nodes_as_column(len(queries))
