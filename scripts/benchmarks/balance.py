@@ -1,6 +1,7 @@
 """How well long searches would fill a large cluster, simulated from their tasks' measured times."""
 
 import heapq
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +14,7 @@ from spark_mining.engine.search import Search
 from spark_mining.engine.threads import ThreadRunner
 from spark_mining.engine.worker import run_task
 from spark_mining.model.execution import Execution
-from spark_mining.model.query import Constraints, Goal, Itemsets, Query
+from spark_mining.model.query import Constraints, Dofia, Goal, Itemsets, Mini, Query
 from spark_mining.model.tasks import Outcome, Task
 from spark_mining.spark.whole import round_cost
 
@@ -23,13 +24,15 @@ JOB_SECONDS, TASK_SECONDS = 0.1, 0.015
 LONG_SEARCHES: list[tuple[str, Goal, Constraints]] = [
     ("chess", Itemsets("closed"), Constraints(min_count=120)),
     ("connect", Itemsets("closed"), Constraints(min_count=450)),
-    ("retail", Itemsets("frequent"), Constraints(min_count=2, max_size=7)),
+    ("retail", Itemsets("frequent"), Constraints(min_count=1, max_size=6)),
     ("quest-L30", Itemsets("closed"), Constraints(min_count=80)),
+    ("connect", Dofia(k=10_000, occupancy_weight=1.5), Constraints(min_count=40)),
+    ("chess", Mini(), Constraints(min_count=900)),
 ]
 
 
 class _TimingRunner(ThreadRunner):
-    """Plans as Spark's runner would for many cores, then times the tasks and drops their rows."""
+    """Plans as Spark's runner would for many cores, then times the tasks and drops unranked rows."""
 
     round_cost = round_cost(CORES)
 
@@ -38,15 +41,16 @@ class _TimingRunner(ThreadRunner):
         self.rounds: list[list[float]] = []
 
     def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
-        def run_one(task: Task) -> Outcome:
+        def run_one(task: Task) -> tuple[Outcome, float]:
+            started = time.thread_time()  # On Spark, tasks are processes and do not wait for one GIL.
             outcome = run_task(self._data, search, task)
             outcome.found = outcome.found if search.is_ranked else []
-            return outcome
+            return outcome, time.thread_time() - started
 
         with ThreadPoolExecutor(2) as pool:
-            outcomes = list(pool.map(run_one, tasks))
-        self.rounds.append([outcome.seconds for outcome in outcomes])
-        return outcomes
+            timed = list(pool.map(run_one, tasks))
+        self.rounds.append([seconds for _, seconds in timed])
+        return [outcome for outcome, _ in timed]
 
 
 def _makespan(seconds: list[float], overhead: float = 0.0) -> float:

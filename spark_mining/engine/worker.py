@@ -70,7 +70,7 @@ class _Worker:
         return self.walker.work + self.outcome.work
 
     def run(self) -> Outcome:
-        started, outcome = time.perf_counter(), self.outcome
+        outcome = self.outcome
         for branch in self.task.branches:
             if self.must_stop() or (self.work >= self.task.budget and not self.task.shallow):
                 outcome.unexplored.append(branch)
@@ -81,11 +81,7 @@ class _Worker:
                 self.explore(branch)
         if self.best is not None:
             outcome.found.append(((), self.best))
-        outcome.nodes, outcome.work, outcome.seconds = (
-            self.walker.nodes,
-            self.work,
-            time.perf_counter() - started,
-        )
+        outcome.nodes, outcome.work = self.walker.nodes, self.work
         return outcome
 
     def must_stop(self) -> bool:

@@ -56,4 +56,3 @@ class Outcome:
     unexplored: list[Branch] = field(default_factory=list)
     nodes: int = 0
     work: int = 0
-    seconds: float = 0.0
