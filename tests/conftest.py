@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
-CONNECT_SERVICE = "org.apache.spark.sql.connect.service.SparkConnectService"
 
 
 @pytest.fixture(scope="session")
@@ -38,11 +37,9 @@ def spark(tmp_path_factory):
 @pytest.fixture(scope="session")
 def connect_client(spark):
     pytest.importorskip("grpc", reason="Spark Connect needs pyspark[connect]")
-    from pyspark.sql import SparkSession
+    from scripts.benchmarks.spark_features import connect_to
 
-    service = getattr(getattr(spark._jvm, f"{CONNECT_SERVICE}$"), "MODULE$")
-    service.start(spark.sparkContext._jsc.sc())
-    session = SparkSession.builder.remote(f"sc://127.0.0.1:{service.server().getPort()}").create()
+    session = connect_to(spark)
     os.environ.pop(CONNECT_MODE, None)
     yield session
     session.stop()

@@ -3,8 +3,8 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -108,14 +108,11 @@ def _cases(session: SparkSession, size: int, folder: Path) -> Cases:
         yield from _writing(session, cached(growth.disjoint_baskets(size)), folder)
 
 
-@contextmanager
-def _connected(spark: Any) -> Iterator[SparkSession]:
+def connect_to(spark: Any) -> SparkSession:
     """A client of a server in the session's own JVM. Connecting sets a switch in the environment."""
     service = getattr(getattr(spark._jvm, f"{CONNECT_SERVICE}$"), "MODULE$")
     service.start(spark.sparkContext._jsc.sc())
-    address = f"sc://{LOOPBACK}:{service.server().getPort()}"
-    with patch.dict(os.environ), SparkSession.builder.remote(address).create() as client:
-        yield client
+    return SparkSession.builder.remote(f"sc://{LOOPBACK}:{service.server().getPort()}").create()
 
 
 def on_spark(data: Path) -> Table:
@@ -125,7 +122,7 @@ def on_spark(data: Path) -> Table:
         start_session("local[2]", settings | {"spark.sql.warehouse.dir": warehouse}) as spark,
     ):
         rows = growth.growth_rows(partial(_cases, spark))
-        with _connected(spark) as client:
+        with patch.dict(os.environ), connect_to(spark) as client:
             connect = growth.seconds_of(partial(_cases, client), SIZES[1])
     return Table(
         [*growth.HEADINGS, f"Connect, {SIZES[1]:,} (s)"], [[*row, f"{connect[row[0]]:.2f}"] for row in rows]

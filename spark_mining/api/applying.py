@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from spark_mining.api.applying_input import Target, read_target
 from spark_mining.api.result import Result, to_pandas
-from spark_mining.engine.applying.codebook import list_sizes
 from spark_mining.engine.applying.matching import Applier, Catalog, Matcher
 from spark_mining.engine.applying.suggesting import Chooser, Suggester
 from spark_mining.engine.threads import available_cores, map_on_threads
 from spark_mining.model import checks
+from spark_mining.model.arrow import sizes_of
 from spark_mining.model.dataset import is_spark
 from spark_mining.model.errors import OptionError
 from spark_mining.model.ragged import offsets_of
@@ -146,7 +146,7 @@ def _as_matrix(ids: pa.ChunkedArray, patterns: int) -> Any:
     from scipy.sparse import csr_array
 
     columns = pc.list_flatten(ids).to_numpy().copy()
-    offsets = offsets_of(list_sizes(ids))
+    offsets = offsets_of(sizes_of(ids))
     if offsets[-1] <= np.iinfo(np.int32).max:  # scikit-learn's solvers take only 32-bit indices.
         offsets = offsets.astype(np.int32)
     return csr_array((np.ones(len(columns), np.float32), columns, offsets), shape=(len(ids), patterns))

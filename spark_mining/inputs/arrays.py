@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.model.arrow import indices_or, is_list, to_arrow, to_numpy
+from spark_mining.model.arrow import is_list, lists_of, sizes_of, to_arrow, to_numpy
 from spark_mining.model.errors import InputError
 from spark_mining.model.ragged import offsets_of
 
@@ -53,14 +53,6 @@ def as_mask(flags: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """False for null."""
     flags = whole(flags)
     return to_numpy(pc.and_kleene(flags, flags.is_valid()) if flags.null_count else flags)
-
-
-def sizes_of(lists: pa.Array) -> np.ndarray:
-    return indices_or(pc.list_value_length(lists), 0)
-
-
-def lists_of(sizes: np.ndarray, values: pa.Array, absent: pa.Array | None = None) -> pa.ListArray:
-    return pa.ListArray.from_arrays(to_arrow(offsets_of(sizes)).cast(pa.int32()), values, mask=absent)
 
 
 def map_values(column: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.inputs.arrays import lists_of
 from spark_mining.inputs.columns import quote
-from spark_mining.model.arrow import to_arrow
+from spark_mining.model.arrow import lists_of, to_arrow
 from spark_mining.model.errors import InputError
 
 _COLLECTIONS = {list, tuple, set, frozenset}

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.inputs.arrays import lists_of, plain_table
+from spark_mining.inputs.arrays import plain_table
 from spark_mining.inputs.columns import loose
 from spark_mining.inputs.feed import LocalFeed
 from spark_mining.inputs.lists import is_basket, list_column, value_column
 from spark_mining.inputs.options import InputOptions
-from spark_mining.model.arrow import is_list
+from spark_mining.model.arrow import is_list, lists_of
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 

@@ -17,9 +17,8 @@ from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError, OptionError
 from spark_mining.spark.failures import own_errors
 from spark_mining.spark.frames import arrow_schema, quoted
-from spark_mining.spark.remote import map_batches
+from spark_mining.spark.remote import Batches, map_batches
 
-Batches = Iterable[pa.RecordBatch]
 _SURVEY_ROWS = pa.schema({"family": pa.string(), "item": pa.string(), "finding": pa.binary()})
 _MOST_PIECES_HELD = 16
 

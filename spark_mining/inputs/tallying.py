@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from spark_mining.engine.cleaning import census_of, clean
+from spark_mining.engine.mining import commonest
 from spark_mining.inputs.arrays import plain_table
-from spark_mining.model.arrow import to_arrow
 from spark_mining.model.dataset import ITEMS, Dataset
 from spark_mining.model.query import Constraints
 
@@ -33,14 +32,12 @@ def tally(dataset: Dataset, constraints: Constraints) -> Tally:
     if not isinstance(dataset.rows, pa.Table):
         return _tally_on_spark(dataset, constraints)
     census = census_of(clean(dataset.rows[ITEMS], constraints))
-    counted = pa.table({"item": census.labels, "count": to_arrow(census.counts)})
-    top = counted.take(pc.sort_indices(counted, [("count", "descending"), ("item", "ascending")])[:TOP_ITEMS])
     counts, items = np.unique(census.counts, return_counts=True)
     return Tally(
         census.labels.type,
         census.basket_lengths,
         dict(zip(counts.tolist(), items.tolist(), strict=True)),
-        list(zip(*top.to_pydict().values(), strict=True)),
+        commonest(census, TOP_ITEMS),
         census.dropped,
         dataset.rows.group_by(list(dataset.group_by)).aggregate([]).num_rows if dataset.group_by else None,
     )

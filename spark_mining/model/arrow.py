@@ -5,8 +5,9 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_mining.model.ragged import Ragged
+from spark_mining.model.ragged import Ragged, offsets_of
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -38,6 +39,16 @@ def indices_or(indices: pa.Array, missing: int) -> np.ndarray:
     if indices.null_count:
         numbers[to_numpy(indices.is_null())] = missing
     return numbers
+
+
+def sizes_of(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """0 for a null list."""
+    sizes = pc.list_value_length(lists)
+    return indices_or(sizes.combine_chunks() if isinstance(sizes, pa.ChunkedArray) else sizes, 0)
+
+
+def lists_of(sizes: np.ndarray, values: pa.Array, absent: pa.Array | None = None) -> pa.ListArray:
+    return pa.ListArray.from_arrays(to_arrow(offsets_of(sizes)).cast(pa.int32()), values, mask=absent)
 
 
 def labelled(itemsets: Ragged, labels: pa.Array) -> pa.ListArray:

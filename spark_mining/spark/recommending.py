@@ -18,6 +18,7 @@ from spark_mining.spark.applying import added_fields, apply_on_spark, check_type
 from spark_mining.spark.frames import quoted, to_arrow
 from spark_mining.spark.holdings import Holdings
 from spark_mining.spark.jobs import cancellable, described
+from spark_mining.spark.placement import numbered_tasks
 from spark_mining.spark.remote import Batches, map_batches
 from spark_mining.spark.shipping import Shipment
 
@@ -70,9 +71,7 @@ def score_on_spark(
         scoring = partial(
             _score, shipment=holdings.ship(trials), edges=edges, deadline=deadline, schema=schema
         )
-        *scores, nodes = to_arrow(
-            map_batches(session.range(tasks, numPartitions=tasks), scoring, schema)
-        ).columns
+        *scores, nodes = to_arrow(map_batches(numbered_tasks(session, tasks), scoring, schema)).columns
     return np.array(scores), int(np.sum(nodes))
 
 

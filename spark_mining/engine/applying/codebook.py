@@ -13,14 +13,6 @@ from spark_mining.model.errors import InputError
 from spark_mining.model.ragged import Ragged, offsets_of
 
 
-def list_sizes(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(pc.list_value_length(lists).fill_null(0))
-
-
-def as_lists(offsets: np.ndarray, values: pa.Array | np.ndarray) -> pa.ListArray:
-    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
-
-
 def _common_type(what: str, found: pa.DataType, known: pa.DataType) -> pa.DataType:
     """The type in which the data's values compare with the result's. Text never equals a number."""
     plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in (found, known)]
@@ -95,7 +87,7 @@ class Codebook:
 
     def itemsets(self, lists: pa.ChunkedArray) -> Ragged:
         """The lists item for item, with -1 for an item that no pattern has."""
-        return Ragged(offsets_of(list_sizes(lists)), _codes("items", pc.list_flatten(lists), self.labels))
+        return Ragged(offsets_of(arrow.sizes_of(lists)), _codes("items", pc.list_flatten(lists), self.labels))
 
     def baskets(self, lists: pa.ChunkedArray) -> Ragged:
         """The items of each list that some pattern has, ascending and once each."""

@@ -7,9 +7,10 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.engine.applying.codebook import Codebook, as_lists
+from spark_mining.engine.applying.codebook import Codebook
 from spark_mining.engine.applying.prefix_tree import build_forest, held_patterns
 from spark_mining.kernels.rows import count_values, take_rows
+from spark_mining.model.arrow import lists_of, to_arrow
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.ragged import Ragged
 from spark_mining.model.rules import ANTECEDENT, SIDES
@@ -83,9 +84,9 @@ class Matcher:
 
     def apply(self, baskets: pa.Table) -> Answers:
         for start, ids in self._held(baskets):
-            columns = [as_lists(*ids)]
+            columns = [lists_of(ids.sizes, to_arrow(ids.values))]
             if self._catalog is not None:
-                columns.append(as_lists(ids.offsets, self._catalog.patterns(ids.values)))
+                columns.append(lists_of(ids.sizes, self._catalog.patterns(ids.values)))
             yield np.arange(start, start + ids.rows), pa.record_batch(columns, schema=self.schema)
 
     def count(self, baskets: pa.Table) -> np.ndarray:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.engine.applying.codebook import as_lists
 from spark_mining.engine.applying.matching import Answers, Catalog
 from spark_mining.engine.applying.prefix_tree import build_forest, held_patterns
 from spark_mining.kernels.suggesting import Offers, Shortlist, suggest
+from spark_mining.model.arrow import lists_of
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.ragged import Ragged, offsets_of
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT
@@ -149,5 +149,5 @@ class Predictor:
     def apply(self, baskets: pa.Table) -> Answers:
         labels = self.codebook.labels
         for start, offsets, chosen in self._chooser.choose(baskets, len(labels)):
-            lists = as_lists(offsets, labels.take(chosen.item))
+            lists = lists_of(np.diff(offsets), labels.take(chosen.item))
             yield np.arange(start, start + len(lists)), pa.record_batch([lists], schema=self.schema)

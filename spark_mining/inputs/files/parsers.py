@@ -9,22 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import (
-    as_mask,
-    by_distinct,
-    is_empty,
-    map_values,
-    sizes_of,
-    take,
-    texts,
-    without_nulls,
-)
+from spark_mining.inputs.arrays import as_mask, by_distinct, is_empty, map_values, take, texts, without_nulls
 from spark_mining.inputs.columns import listed, loose
 from spark_mining.inputs.feed import SHORT_ROWS, Facts
 from spark_mining.inputs.files import lines
 from spark_mining.inputs.files.locations import File
 from spark_mining.inputs.files.records import Records, split_records, stray_quote
-from spark_mining.model.arrow import to_arrow
+from spark_mining.model.arrow import sizes_of, to_arrow
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 

@@ -10,19 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import (
-    as_mask,
-    bytes_of,
-    first_where,
-    is_empty,
-    lists_of,
-    sizes_of,
-    take,
-    without_nulls,
-)
+from spark_mining.inputs.arrays import as_mask, bytes_of, first_where, is_empty, take, without_nulls
 from spark_mining.inputs.columns import quote
 from spark_mining.inputs.separators import SPACE
-from spark_mining.model.arrow import indices_or
+from spark_mining.model.arrow import indices_or, lists_of, sizes_of
 from spark_mining.model.errors import InputError
 from spark_mining.model.ragged import offsets_of
 

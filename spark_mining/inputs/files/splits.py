@@ -22,9 +22,10 @@ from spark_mining.inputs.files import lines
 from spark_mining.inputs.files.locations import File
 from spark_mining.inputs.files.parsers import Delimited, Stretch, TextFormat, refuse_unfinished
 from spark_mining.inputs.files.records import unfinished_row
-from spark_mining.inputs.spark_feed import Batches, mapped, refusal_of, survey, total
+from spark_mining.inputs.spark_feed import mapped, refusal_of, survey, total
 from spark_mining.model.errors import InputError, MiningError
 from spark_mining.spark.paths import literal
+from spark_mining.spark.remote import Batches
 
 # A line is cut to this length before it is sent to Python, which still finds it too long.
 _SENT_BYTES = 4 * lines.LONGEST_LINE + 4

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import lists_of, take, whole
+from spark_mining.inputs.arrays import take, whole
 from spark_mining.inputs.feed import Facts
-from spark_mining.model.arrow import to_arrow, to_numpy
+from spark_mining.model.arrow import lists_of, to_arrow, to_numpy
 from spark_mining.model.dataset import ITEMS
 
 

@@ -7,18 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.inputs import items
-from spark_mining.inputs.arrays import (
-    as_mask,
-    by_distinct,
-    first_where,
-    lists_of,
-    null_where,
-    take,
-    texts,
-    whole,
-)
+from spark_mining.inputs.arrays import as_mask, by_distinct, first_where, null_where, take, texts, whole
 from spark_mining.inputs.columns import quote
-from spark_mining.model.arrow import indices_or
+from spark_mining.model.arrow import indices_or, lists_of
 from spark_mining.model.errors import InputError
 
 TRUE_WORDS = ("1", "1.0", "true", "t", "yes", "y", "x")
