@@ -83,10 +83,10 @@ def describe(
     It takes the data and the reading options that a miner takes, and runs where the miner would.
     """
     [reading] = split_keywords(options, InputOptions)
-    constraints = respelled(Constraints(exclude=exclude, max_basket_size=max_basket_size), data, reading)
+    constraints = Constraints(exclude=exclude, max_basket_size=max_basket_size)
     execution = Execution(allow_empty=allow_empty)
     dataset, read_as = examine(data, reading)
-    counts = tally(dataset, constraints)
+    counts = tally(dataset, respelled(constraints, dataset))
     baskets = sum(counts.basket_lengths.values())
     require_baskets(baskets, execution)
     return Description(

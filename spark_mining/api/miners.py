@@ -86,10 +86,10 @@ def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     # The goal's keywords were taken already, but a misspelt one should still suggest them.
     own = () if isinstance(goal, Itemsets) else (type(goal),)
     reading, constraints, execution, *_ = split_keywords(options, InputOptions, Constraints, Execution, *own)
-    query = Query(goal, respelled(constraints, data, reading))
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
     read_seconds = time.perf_counter() - started
+    query = Query(goal, respelled(constraints, dataset))
     if is_spark(dataset.rows):
         from spark_mining.spark.mining import mine_on_spark
 

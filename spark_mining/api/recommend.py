@@ -9,7 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 from spark_mining.api.applying_input import read_target
-from spark_mining.api.recommend_input import checked_available, checked_weights, own_columns, with_offers
+from spark_mining.api.recommend_input import (
+    checked_available,
+    checked_weights,
+    own_columns,
+    respelled_weights,
+    with_offers,
+)
 from spark_mining.api.result import Result
 from spark_mining.engine.mining import deadline_of
 from spark_mining.engine.recommending import evaluating
@@ -85,6 +91,7 @@ def evaluate(
     """
     item_weights = checked_weights(weights)
     job = _Job("evaluate", history, method, options, available)
+    item_weights = respelled_weights(item_weights, job.dataset)
     job.options |= {
         "available": available,
         "weights": {str(item): w for item, w in item_weights.items()} or None,
@@ -124,15 +131,15 @@ class _Job:
             )
         owners = (InputOptions, Dofia, Constraints, Execution)
         reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
-        self.query = Query(self.goal, respelled(constraints, history, reading))
         self.reading = all_options(history, reading)
         self.threads, self.deadline = self.execution.threads or available_cores(), deadline_of(self.execution)
-        self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
-        self.options |= {"time_limit": self.execution.time_limit}
-        del self.options["k"]
         self.dataset = as_dataset(
             history, reading, [] if keep is None else [checked_available(keep, self.reading)]
         )
+        self.query = Query(self.goal, respelled(constraints, self.dataset))
+        self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
+        self.options |= {"time_limit": self.execution.time_limit}
+        del self.options["k"]
         self.session = self.dataset.rows.sparkSession if is_spark(self.dataset.rows) else None
 
     def gather(self, *lists: str) -> pa.Table:

@@ -9,9 +9,9 @@ from spark_mining.api.applying_input import Target
 from spark_mining.inputs.columns import loose
 from spark_mining.inputs.memory import memory_feed
 from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.reading import as_dataset
+from spark_mining.inputs.reading import as_dataset, spelled_as_in
 from spark_mining.model import checks
-from spark_mining.model.dataset import ITEMS
+from spark_mining.model.dataset import ITEMS, Dataset
 from spark_mining.model.errors import OptionError
 
 QUERY = "query"
@@ -60,7 +60,7 @@ def with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.Ta
         item_list=available,
         item_type="text" if is_text else reading.item_type,
         item_separator=reading.item_separator,
-        ignore_case=reading.ignore_case,
+        ignore_case=reading.ignore_case or reading.text is not None,
     )
     offers = as_dataset(table.select([available]), options).rows[ITEMS]
     return table.set_column(table.column_names.index(available), available, offers)
@@ -73,3 +73,11 @@ def checked_weights(weights: Any) -> dict[Any, float]:
         item: checks.number("weights", weight)
         for item, weight in (() if weights is None else weights.items())
     }
+
+
+def respelled_weights(weights: dict[Any, float], history: Dataset) -> dict[Any, float]:
+    respelled: dict[Any, float] = {}
+    for item, weight in zip(spelled_as_in(history, weights), weights.values(), strict=True):
+        if respelled.setdefault(item, weight) != weight:
+            raise OptionError(f"`weights` gives two spellings of {item!r} different weights. Keep one.")
+    return respelled

@@ -11,6 +11,7 @@ from spark_mining.api.result import Result
 from spark_mining.engine.rules.deriving import Derivation, derive_rules
 from spark_mining.inputs import all_options, as_dataset, respelled
 from spark_mining.inputs.options import InputOptions
+from spark_mining.inputs.reading import spelled_as_in
 from spark_mining.model.dataset import Dataset, Rows, is_spark
 from spark_mining.model.execution import Execution
 from spark_mining.model.keywords import split_keywords
@@ -50,13 +51,11 @@ def rules(
     )
     reading, asked, execution, _ = split_keywords(options, InputOptions, Constraints, Execution, Rules)
     reading = all_options(data, reading)
-    derivation = Derivation(
-        _respelled(goal, reading), respelled(asked, data, reading), execution.max_patterns
-    )
-    needed = derivation.goal.itemsets_needed(derivation.asked)
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
     read_at = time.perf_counter()
+    derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)
+    needed = derivation.goal.itemsets_needed(derivation.asked)
     options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
     itemsets = mine(dataset, Itemsets("frequent"), options)
     mined_at = time.perf_counter()
@@ -68,11 +67,10 @@ def rules(
     return result
 
 
-def _respelled(goal: Rules, reading: InputOptions) -> Rules:
+def _respelled(goal: Rules, dataset: Dataset) -> Rules:
     """With its items spelled as reading spells the data's."""
     left, right = (
-        respelled(Constraints(must_contain=items), None, reading).must_contain
-        for items in (goal.antecedent_contains, goal.consequent_contains)
+        spelled_as_in(dataset, items) for items in (goal.antecedent_contains, goal.consequent_contains)
     )
     return dataclasses.replace(goal, antecedent_contains=left, consequent_contains=right)
 

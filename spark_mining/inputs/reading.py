@@ -1,7 +1,7 @@
 """The way in for every kind of data."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
@@ -10,10 +10,10 @@ from spark_mining.inputs.arrays import texts
 from spark_mining.inputs.columns import refuse_result_names
 from spark_mining.inputs.feed import Feed
 from spark_mining.inputs.files.sources import Source, file_feed, read
-from spark_mining.inputs.items import lower_case
+from spark_mining.inputs.items import composed, lower_case
 from spark_mining.inputs.memory import memory_feed
 from spark_mining.inputs.options import FILE_OPTIONS, InputOptions
-from spark_mining.inputs.shaping import shape
+from spark_mining.inputs.shaping import Shaped, shape
 from spark_mining.model.dataset import Dataset, is_spark
 from spark_mining.model.errors import OptionError
 from spark_mining.model.query import Constraints
@@ -60,20 +60,22 @@ def all_options(data: Any, options: InputOptions) -> InputOptions:
     return data.options.overlaid(options) if isinstance(data, Source) else options
 
 
-def respelled(constraints: Constraints, data: Any, options: InputOptions) -> Constraints:
-    """The constraints with their items in lower case, if reading puts the data's items so."""
-    options = all_options(data, options)
-    if not options.ignore_case and options.text is None:
-        return constraints
+def respelled(constraints: Constraints, dataset: Dataset) -> Constraints:
     named = {name: getattr(constraints, name) for name in ("must_contain", "within", "exclude")}
-    lowered: dict[str, Any] = {name: in_lower_case(each) for name, each in named.items() if each}
-    return replace(constraints, **lowered)
+    changed: dict[str, Any] = {name: spelled_as_in(dataset, each) for name, each in named.items() if each}
+    return replace(constraints, **changed)
 
 
-def in_lower_case(values: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(
-        lower_case(texts([value]))[0].as_py() if isinstance(value, str) else value for value in values
-    )
+def spelled_as_in(dataset: Dataset, named: Iterable[Any]) -> tuple[Any, ...]:
+    """Items named in an option, changed as reading changed the data's."""
+    if not isinstance(dataset, Shaped) or not (dataset.composed or dataset.lowered):
+        return tuple(named)
+
+    def spelled(item: str) -> str:
+        text = composed(texts([item])) if dataset.composed else texts([item])
+        return (lower_case(text) if dataset.lowered else text)[0].as_py()
+
+    return tuple(spelled(item) if isinstance(item, str) else item for item in named)
 
 
 def columns_of(data: Any, options: InputOptions) -> list[str]:

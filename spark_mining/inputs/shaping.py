@@ -22,6 +22,14 @@ _HAS_ITEMS, _HAS_TEXT = "has items", "has text"
 
 
 @dataclass(frozen=True)
+class Shaped(Dataset):
+    """A Dataset that knows what reading did to its items, so that those named in options can follow."""
+
+    composed: bool = False
+    lowered: bool = False
+
+
+@dataclass(frozen=True)
 class Shaper:
     """The step that makes the output columns of one piece of the input."""
 
@@ -89,7 +97,15 @@ def shape(
         rows = _with_integer_items(rows)
     if keys:
         rows = _gathered(rows, basket_keys, list(carried))
-    dataset = Dataset(rows, options.group_by, dict(sorted((+facts.dropped).items())), tuple(_notes(facts)))
+    is_words = options.text is not None
+    dataset = Shaped(
+        rows,
+        options.group_by,
+        dict(sorted((+facts.dropped).items())),
+        tuple(_notes(facts)),
+        composed=is_words or feed.from_text or layout.from_text,
+        lowered=is_words or bool(options.ignore_case),
+    )
     return dataset, {"layout": layout.name} | feed.read_as
 
 

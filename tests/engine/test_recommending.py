@@ -242,3 +242,20 @@ def test_queries_that_could_only_mislead_are_refused():
 def test_a_time_limit_is_an_error_as_a_missing_answer_would_read_as_none():
     with pytest.raises(sm.LimitError, match="`time_limit`"):
         sm.recommend(TABLE_2, [["a", "b"]], time_limit=1e-9)
+
+
+@pytest.mark.parametrize("option", [{"ignore_case": True}, {"text": "line"}], ids=str)
+def test_weights_and_offers_are_spelled_as_the_history_is(option):
+    baskets = [["Milk", "bun"], ["Milk", "bun"], ["Milk", "cod"], ["bun", "cod"], ["bun"]]
+    lowered = [[item.lower() for item in basket] for basket in baskets]
+    column = {"line": list(map(" ".join, baskets))} if "text" in option else {"items": baskets}
+    history = pa.table(column | {"shown": [["MILK", "bun", "cod"]] * 5})
+    options = option | {"min_count": 1} | ({"stop_words": ["the"]} if "text" in option else {})
+    words = pa.table({"items": lowered})
+    expected = measures(sm.evaluate(words, weights={"milk": 9, "bun": 1}, min_count=1))
+    assert (
+        measures(sm.evaluate(history, available="shown", weights={"Milk": 9, "bun": 1}, **options))
+        == expected
+    )
+    with pytest.raises(sm.OptionError, match="two spellings of 'milk'"):
+        sm.evaluate(history, weights={"Milk": 9, "milk": 1}, **options)

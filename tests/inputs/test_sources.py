@@ -165,3 +165,12 @@ def test_reading_a_file_imports_neither_pandas_nor_pyspark(save):
         f"i.as_dataset(i.read({str(path)!r}, **{LONG}), o); print({{'pandas', 'pyspark'}} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_named_items_are_composed_only_where_the_data_is(save):
+    decomposed = "cafe\u0301"
+    path = save("a.csv", f"{decomposed},tea\ntea,{decomposed}\n")
+    for data in (sm.read(path, layout="baskets"), [[decomposed, "tea"]] * 2):
+        assert sm.describe(data, exclude=decomposed).top_items == [("tea", 2)]
+        assert sm.frequent(data, min_count=1, exclude=decomposed).to_arrow()["items"].to_pylist() == [["tea"]]
+        assert len(sm.rules(data, min_count=1, consequent_contains=decomposed)) == 1
