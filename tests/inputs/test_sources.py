@@ -2,6 +2,7 @@ import bz2
 import datetime
 import gzip
 import io
+import json
 import subprocess
 import sys
 
@@ -174,3 +175,10 @@ def test_named_items_are_composed_only_where_the_data_is(save):
         assert sm.describe(data, exclude=decomposed).top_items == [("tea", 2)]
         assert sm.frequent(data, min_count=1, exclude=decomposed).to_arrow()["items"].to_pylist() == [["tea"]]
         assert len(sm.rules(data, min_count=1, consequent_contains=decomposed)) == 1
+
+
+@pytest.mark.parametrize("empty", [[], None], ids=str)
+@pytest.mark.parametrize("line", ["%s", '{"id": 1, "items": %s}'])
+def test_json_items_take_their_type_from_beyond_empty_baskets(save, line, empty):
+    expected = [empty] * 2500 + [[1, 2]]
+    assert baskets(save("a.jsonl", "".join(line % json.dumps(each) + "\n" for each in expected))) == expected

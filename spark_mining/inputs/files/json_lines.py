@@ -2,8 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -11,9 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from spark_mining.inputs.arrays import plain_type
-from spark_mining.inputs.columns import quote
+from spark_mining.inputs.columns import loose, quote
 from spark_mining.inputs.feed import Facts
-from spark_mining.inputs.files.lines import block_of
+from spark_mining.inputs.files.lines import SAMPLE_LINES, block_of
 from spark_mining.inputs.files.parsers import Stretch, filled_lines
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
@@ -48,8 +50,31 @@ def _objects(block: bytes, facts: Facts) -> pa.Array:
     return pc.if_else(bare, pc.binary_join_element_wise(f'{{"{ITEMS}":', lines, "}", ""), lines)
 
 
-def json_parser(sample: bytes, name: str) -> JsonParser:
-    """Arrow's own inference would turn text into dates, and fail on a field that nobody asked for."""
+def json_parser(sample: bytes, name: str, item_field: str, lines: Iterator[bytes]) -> JsonParser:
+    """Arrow's own inference would turn text into dates, and fail on a field that nobody asked for.
+
+    `lines` are all of the input's. They are read only if the sample shows no item to take a type from.
+    """
+    values = _values_in(sample, name)
+    for key, column in values.items():
+        if (loose(key) == loose(item_field) or len(values) == 1) and _shows_no_type(column):
+            values[key] = column + _first_with_type(key, lines)
+    return JsonParser([(key, _type_of(column)) for key, column in values.items()])
+
+
+def _shows_no_type(values: list[Any]) -> bool:
+    return all(each is None for value in values for each in (value if isinstance(value, list) else [value]))
+
+
+def _first_with_type(key: str, lines: Iterator[bytes]) -> list[Any]:
+    with suppress(InputError):  # The parser refuses the same line, and knows which file it is in.
+        while block := b"".join(islice(lines, SAMPLE_LINES)):
+            if not _shows_no_type(values := _values_in(block, "").get(key, [])):
+                return values
+    return []
+
+
+def _values_in(sample: bytes, name: str) -> dict[str, list[Any]]:
     values = defaultdict(list)
     for line, shown in zip(
         _objects(sample, Facts()).to_pylist(), filled_lines(sample, Facts()).to_pylist(), strict=True
@@ -62,7 +87,7 @@ def json_parser(sample: bytes, name: str) -> JsonParser:
                 f"{name} is not JSON Lines, as its line {quote(shown)} is not a whole object or array. "
                 "Write one on each line."
             ) from None
-    return JsonParser([(key, _type_of(column)) for key, column in values.items()])
+    return values
 
 
 def _type_of(values: list[Any]) -> pa.DataType:

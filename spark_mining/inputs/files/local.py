@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from io import BytesIO
+from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -61,9 +63,18 @@ def text_format(
     lines_starting: Callable[[str], Iterable[str]],
 ) -> TextFormat | None:
     """From the first file that is not blank, or None if all are. `head` gives a file's first bytes."""
+    skip = options.skip_lines or 0
+
+    def blocks_of(file: File) -> Iterable[bytes]:
+        return lines.blocks(head(file), options.encoding, file.name)
+
+    def all_lines() -> Iterator[bytes]:
+        for file in files:
+            yield from islice(chain.from_iterable(map(BytesIO, blocks_of(file))), skip, None)
+
     for file in files:
-        text = lines.sample_of(lines.blocks(head(file), options.encoding, file.name), options.skip_lines or 0)
-        sample = Sample(text, file.name, file_format, lines_starting)
+        text = lines.sample_of(blocks_of(file), skip)
+        sample = Sample(text, file.name, file_format, lines_starting, all_lines())
         if (found := sniff(sample, options, keep, partition_columns(files))) is not None:
             return found
     return None

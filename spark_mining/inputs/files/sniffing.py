@@ -1,7 +1,7 @@
 """Working out, from the options and a file's first lines, how all of the input's lines are to be read."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -44,6 +44,8 @@ class Sample:
     file_format: str
     lines_starting: Callable[[str], Iterable[str]]
     """Finds lines in all of the files."""
+    all_lines: Iterator[bytes]
+    """The lines of every file after `skip_lines`, read only as they are asked for."""
 
 
 def sniff(
@@ -65,7 +67,7 @@ def sniff(
     named = [name for name in options.named_columns(keep) if loose(name) not in from_folders]
     parser: Parser
     if sample.file_format == "jsonl":
-        parser = json_parser(text, sample.name)
+        parser = json_parser(text, sample.name, options.item or options.item_list or ITEMS, sample.all_lines)
     else:
         parser = _Sniffer(sample, text, separator, skip, options, named).parser()
     own = {name for name, _ in parser.fields}
