@@ -79,7 +79,11 @@ def shape(
 ) -> tuple[Dataset, dict[str, Any]]:
     """The baskets, and what was decided in reading them."""
     carried = {name: find_column(name, feed.names, "group_by") for name in options.group_by}
-    carried |= {name: find_column(name, feed.names, "keep") for name in keep}
+    # Applying a result also keeps the columns that these options name.
+    named_by = dict.fromkeys(options.ignore_columns, "ignore_columns") | dict.fromkeys(
+        options.basket, "basket"
+    )
+    carried |= {name: find_column(name, feed.names, named_by.get(name, "keep")) for name in keep}
     if ITEMS in carried:
         raise OptionError(f"A column called {ITEMS!r} cannot be kept beside the items. Rename it.")
     keys = [find_column(name, feed.names, "basket") for name in options.basket]

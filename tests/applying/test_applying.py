@@ -223,3 +223,11 @@ def test_in_process_use_never_imports_pyspark(tmp_path):
         "sys.exit('pyspark' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "saved"], check=True)
+
+
+def test_a_missing_column_is_blamed_on_the_option_that_named_it(tmp_path):
+    result = sm.frequent([["a"]], min_count=1)
+    (path := tmp_path / "a.csv").write_text("id,product\n1,a\n")
+    for data in (pa.table({"id": [1], "product": ["a"]}), path):
+        with pytest.raises(sm.InputError, match="'order' for `basket`"):
+            result.transform(data, basket="order", item="product")

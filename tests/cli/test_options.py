@@ -88,3 +88,9 @@ def test_the_manual_names_every_option(root):
     manual = (root / "docs/command-line.md").read_text()
     flags = {option.flag for command in COMMANDS.values() for option in command.options.values()}
     assert [flag for flag in flags if f"`{flag}" not in manual] == []
+
+
+def test_a_path_that_needs_spark_names_master_once():
+    with pytest.raises(sm.OptionError) as refusal:
+        sm.read("hdfs:///baskets")
+    assert respell(str(refusal.value)).endswith("Use --master to say where it runs.")

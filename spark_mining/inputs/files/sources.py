@@ -81,7 +81,7 @@ def read_table(name: str, spark: Any, **options: Any) -> Source:
 def _refuse_absent(paths: Sequence[str]) -> None:
     for path in paths:
         if (local := locations.local_path(path)) is None:
-            raise OptionError(f"Only Spark can read {path}. Give a session as `spark`, or a `master`.")
+            raise OptionError(f"Only Spark can read {path}. Use `spark` to say where it runs.")
         if not locations.matches(local):
             raise InputError(f"There is no file or folder {path}. Check the path.")
 
