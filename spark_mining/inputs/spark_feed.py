@@ -15,8 +15,8 @@ from spark_mining.inputs.feed import Facts, Feed, Step, empty_output
 from spark_mining.inputs.spellings import distinct, family
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError, OptionError
-from spark_mining.spark.failures import own_errors
 from spark_mining.spark.frames import arrow_schema, quoted
+from spark_mining.spark.jobs import cancellable, described
 from spark_mining.spark.remote import Batches, map_batches
 
 _SURVEY_ROWS = pa.schema({"family": pa.string(), "item": pa.string(), "finding": pa.binary()})
@@ -116,7 +116,7 @@ def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> t
         .groupBy("family")
         .agg(functions.collect_set("item").alias("items"), functions.collect_list("finding"))
     )
-    with own_errors():
+    with cancellable(frame.sparkSession), described(frame.sparkSession, "survey the input"):
         found = families.where("family is null or size(items) > 1").collect()
     findings = [pickle.loads(each) for _, _, pickles in found for each in pickles]
     return findings, texts([item for _, items, _ in found for item in items])

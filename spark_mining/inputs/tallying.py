@@ -48,7 +48,7 @@ def _tally_on_spark(dataset: Dataset, constraints: Constraints) -> Tally:
     from pyspark.sql import functions
 
     from spark_mining.spark import frames
-    from spark_mining.spark.failures import own_errors
+    from spark_mining.spark.jobs import cancellable, described
     from spark_mining.spark.remote import map_batches
 
     rows: Any = dataset.rows
@@ -59,7 +59,7 @@ def _tally_on_spark(dataset: Dataset, constraints: Constraints) -> Tally:
     parts = map_batches(baskets, lambda batches: _counts(batches, constraints, schema), schema)
     sums = parts.groupBy("item", "length", "cause").agg(functions.sum("count").alias("count")).persist()
     try:
-        with own_errors():
+        with cancellable(rows.sparkSession), described(rows.sparkSession, "describe: count the items"):
             others = sums.where("item is null").collect()
             items = sums.where("item is not null").select("item", "count")
             by_count = items.groupBy("count").agg(functions.count("item")).collect()

@@ -257,3 +257,24 @@ sm.dofia(frame, progress=lambda phase, _: print(phase, flush=True), **{ENDLESSLY
             client.terminate()
     assert client.returncode == -signal.SIGTERM
     wait_for(lambda: not running_tasks(spark), "the workers to stop", seconds=15)
+
+
+def test_the_jobs_that_read_are_named_and_can_be_cancelled(spark, tmp_path, monkeypatch):
+    def jobs():
+        listed = spark.sparkContext._jsc.sc().statusStore().jobsList(None).iterator()
+        while listed.hasNext():
+            job = listed.next()
+            yield job.jobId(), job.description().toString(), job.jobTags().toString()
+
+    monkeypatch.setattr("spark_mining.inputs.files.distributed.DRIVER_BYTES", 0)
+    (path := tmp_path / "a.txt").write_text("a b\nb c\n")
+    spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
+    before = set(jobs())
+    sm.describe(sm.read(path, spark=spark))
+    spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
+    started = set(jobs()) - before
+    assert all("spark-mining-" in tags for _, _, tags in started)
+    assert {name for _, name, _ in started} == {
+        f"Some(spark-mining {step})"
+        for step in ("open the input", "survey the input", "describe: count the items")
+    }

@@ -20,6 +20,7 @@ from spark_mining.inputs.spark_feed import SparkFeed, analysed, filtered, first_
 from spark_mining.model.dataset import is_spark
 from spark_mining.model.errors import InputError, MiningError, OptionError
 from spark_mining.spark.frames import from_arrow
+from spark_mining.spark.jobs import cancellable, described
 from spark_mining.spark.paths import literal
 
 if TYPE_CHECKING:
@@ -33,6 +34,11 @@ _PLACE = "__file_number"
 
 
 def spark_file_feed(source: "Source", options: InputOptions, keep: Sequence[str]) -> Feed:
+    with cancellable(source.spark), described(source.spark, "open the input"):
+        return _opened(source, options, keep)
+
+
+def _opened(source: "Source", options: InputOptions, keep: Sequence[str]) -> Feed:
     spark, name = source.spark, ", ".join(source.paths)
     roots = source.local_roots()
     paths = list(source.paths) if roots is None else [_local_uri(root) for root in roots]
