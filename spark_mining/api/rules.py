@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 from spark_mining.api.miners import mine
@@ -53,13 +53,14 @@ def rules(
     reading = all_options(data, reading)
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
-    read_at = time.perf_counter()
     derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)
     needed = derivation.goal.itemsets_needed(derivation.asked)
     options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
-    itemsets = mine(dataset, Itemsets("frequent"), options)
-    mined_at = time.perf_counter()
-    result = _derive(itemsets, dataset, derivation)
+    with _steady(dataset, needed, execution) as dataset:
+        read_at = time.perf_counter()
+        itemsets = mine(dataset, Itemsets("frequent"), options)
+        mined_at = time.perf_counter()
+        result = _derive(itemsets, dataset, derivation)
     ended = time.perf_counter()
     timings = result.report.timings
     del timings["total"]
@@ -73,6 +74,16 @@ def _respelled(goal: Rules, dataset: Dataset) -> Rules:
         spelled_as_in(dataset, items) for items in (goal.antecedent_contains, goal.consequent_contains)
     )
     return dataclasses.replace(goal, antecedent_contains=left, consequent_contains=right)
+
+
+def _steady(dataset: Dataset, needed: Constraints, execution: Execution) -> AbstractContextManager[Dataset]:
+    """Sides that were not mined are counted in a second pass, by which time Spark's source may differ."""
+    mines_every_side = not needed.must_contain and needed.min_size == 1 and execution.time_limit is None
+    if mines_every_side or not is_spark(dataset.rows):
+        return nullcontext(dataset)
+    from spark_mining.spark.rules import read_once
+
+    return read_once(dataset)
 
 
 def _derive(itemsets: Result, dataset: Dataset, derivation: Derivation) -> Result:

@@ -23,6 +23,8 @@ class Facts:
     seen: Counter[str] = field(default_factory=Counter)
     spellings: list[pa.Array] = field(default_factory=list)
     """Text items, among them all that look like another."""
+    surveyed: Counter[str] = field(default_factory=Counter)
+    """In a pass that follows a survey, the survey's `seen`."""
 
     def add(self, other: "Facts") -> None:
         self.dropped += other.dropped

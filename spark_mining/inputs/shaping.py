@@ -1,5 +1,6 @@
 """From a Feed to a Dataset: the layout, then the items' type, then the gathering of a long table."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -65,6 +66,10 @@ class Shaper:
         if self.may_be_integers and not facts.seen[_HAS_TEXT]:
             facts.seen[_HAS_ITEMS] += len(values) > values.null_count
             facts.seen[_HAS_TEXT] += items.first_non_integer(values) is not None
+            if facts.seen[_HAS_TEXT] and _only_integers(facts.surveyed):
+                from spark_mining.spark.scanning import changed_input
+
+                raise changed_input()  # Spark's cast would join 007 to 7, and may turn a word into null.
         shaped = pa.table({name: table[source] for name, source in self.sources.items()} | {ITEMS: column})
         return long.gather(shaped, self.gathers_by) if self.gathers_by else shaped
 
@@ -97,7 +102,7 @@ def shape(
     shaper = Shaper(layout, carried | hidden, keys, options, with_notes and options.text is None, early_keys)
 
     rows, facts = _apply(feed, shaper)
-    if facts.seen[_HAS_ITEMS] and not facts.seen[_HAS_TEXT]:
+    if _only_integers(facts.seen):
         rows = _with_integer_items(rows)
     if keys:
         rows = _gathered(rows, basket_keys, list(carried))
@@ -133,6 +138,10 @@ def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
         else:
             _, facts = feed.apply(shaper.layout.columns, replace(shaper, sources={}))
     return rows, facts
+
+
+def _only_integers(seen: Counter[str]) -> bool:
+    return bool(seen[_HAS_ITEMS]) and not seen[_HAS_TEXT]
 
 
 def _with_integer_items(rows: Rows) -> Rows:

@@ -73,7 +73,9 @@ class SparkFeed:
         facts = total(*survey(frame, look))
         facts.add(self.earlier)
         made = empty_output(schema, step).schema
-        return mapped(frame, lambda batches: (output(batch, Facts()) for batch in batches), made), facts
+        seen = facts.seen
+        rows = mapped(frame, lambda batches: (output(batch, Facts(surveyed=seen)) for batch in batches), made)
+        return rows, facts
 
     def _only(self, columns: Sequence[str]) -> DataFrame:
         return self.frame.select([self.aliases[name] for name in columns])

@@ -1,6 +1,8 @@
 """Association rules from frequent itemsets, on Spark. A join gives each side of a rule its count."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,17 +14,29 @@ from spark_mining.engine.applying.matching import Catalog, Matcher
 from spark_mining.engine.rules.cuts import cuts_of
 from spark_mining.engine.rules.deriving import Derivation
 from spark_mining.engine.rules.measures import MEASURES, Counts, measures, passing
-from spark_mining.model.dataset import ITEMS
+from spark_mining.model.dataset import ITEMS, Dataset
 from spark_mining.model.report import Mined
 from spark_mining.model.rules import ANTECEDENT, CONSEQUENT, SIDES, Rules
 from spark_mining.spark.applying import joined_for
 from spark_mining.spark.frames import arrow_schema, from_arrow, quoted, to_arrow
+from spark_mining.spark.holdings import Holdings
 from spark_mining.spark.jobs import cancellable, described
 from spark_mining.spark.persisting import computed
 from spark_mining.spark.remote import Batches, map_batches
+from spark_mining.spark.scanning import pinned
 from spark_mining.spark.shipping import Shipment, ship
 
 _COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
+
+
+@contextmanager
+def read_once(dataset: Dataset) -> Iterator[Dataset]:
+    """Baskets that are the same when the sides of rules are counted as when their itemsets were."""
+    session = dataset.rows.sparkSession
+    with Holdings(session) as holdings:
+        with cancellable(session), described(session, "rules: read the baskets"):
+            rows = pinned(holdings, dataset.rows)
+        yield replace(dataset, rows=rows)
 
 
 def derive_rules_on_spark(

@@ -10,16 +10,20 @@ import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from spark_mining.engine.cleaning import Cleaned
+from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 from spark_mining.spark import blobs
+from spark_mining.spark.frames import arrow_schema, quoted
 from spark_mining.spark.holdings import Holdings
 from spark_mining.spark.projections import BLOCK_CELLS
 from spark_mining.spark.remote import Batches, map_batches
 
 SCANNED = pa.schema({"blob": pa.binary(), "summary": pa.binary()})
 _WORD = 1 << 64
+_HASH = "_spark_mining_hash"
 
 Block = tuple[Any, int, Any]
 """A block's content, its digest, and its summary for the driver."""
@@ -58,10 +62,14 @@ class Scanned:
 
 def _check(digest: int, expected: int) -> None:
     if (digest - expected) % _WORD:
-        raise InputError(
-            "The input changed while it was being mined: a second reading gave other baskets. "
-            "Save it first, or mine a fixed version of the table."
-        )
+        raise changed_input()
+
+
+def changed_input() -> InputError:
+    return InputError(
+        "The input changed while it was being mined: a second reading gave other baskets. "
+        "Save it first, or mine a fixed version of the table."
+    )
 
 
 def scan(
@@ -83,6 +91,25 @@ def scan(
     summaries = [summary for _, _, each in reports for summary in each]
     digests = defaultdict(int, {partition: digest for partition, digest, _ in reports})
     return Scanned(scanned, len(reports), summaries, digests)
+
+
+def pinned(holdings: Holdings, baskets: DataFrame) -> DataFrame:
+    """The same rows, for several passes: they are read now, and fail if Spark later reads other ones."""
+    columns, schema = list(map(quoted, baskets.columns)), arrow_schema(baskets)
+    # Sorted, as the items of a gathered basket come in any order.
+    hashes = sql.xxhash64(*(sql.sort_array(name) if name == quoted(ITEMS) else name for name in columns))
+
+    def blocks_of(batches: Batches) -> Iterator[Block]:
+        for table in tables_of(batches, schema.append(pa.field(_HASH, pa.int64()))):
+            yield table.drop_columns(_HASH), int(table[_HASH].to_numpy().sum()), None
+
+    scanned = scan(holdings, baskets.withColumn(_HASH, hashes), blocks_of, lambda *_: None)
+    read = scanned.reader()
+
+    def rows(batches: Batches) -> Batches:
+        return (batch for table in read(blobs.values_in(batches)) for batch in table.to_batches())
+
+    return map_batches(scanned.frame.select("blob"), rows, schema)
 
 
 def _partition() -> int:

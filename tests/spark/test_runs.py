@@ -15,6 +15,7 @@ import pytest
 
 import spark_mining as sm
 from spark_mining.spark import frames, placement, remote, shuffled
+from tests.inputs.reading import dataset
 from tests.spark.parity import messy_baskets, spread
 from tests.spark.standalone import wait_for
 
@@ -51,7 +52,7 @@ def running_tasks(spark):
     return spark.sparkContext._jsc.sc().taskScheduler().rootPool().runningTasks()
 
 
-def counted_source(session, folder, changes=False):
+def counted_source(session, folder, changes=False, kind=int):
     """Baskets whose every reading leaves a file in the folder."""
 
     def read(batches):
@@ -59,9 +60,9 @@ def counted_source(session, folder, changes=False):
         (folder / str(readings)).touch()
         # The same items, as often and in baskets as long, so that no count gives the change away.
         pairs = [[1, 3], [2, 4]] if changes and readings else [[1, 2], [3, 4]]
-        yield pa.record_batch({"key": [1] * 100, "items": pairs * 50})
+        yield pa.record_batch({"key": [1] * 100, "items": [list(map(kind, pair)) for pair in pairs] * 50})
 
-    schema = pa.schema({"key": pa.int64(), "items": pa.list_(pa.int64())})
+    schema = pa.schema({"key": pa.int64(), "items": pa.array([[kind(1)]]).type})
     return remote.map_batches(session.range(1, numPartitions=1), read, schema)
 
 
@@ -129,6 +130,49 @@ def test_the_input_is_read_once(session, tmp_path, options):
     with sm.closed(counted_source(session, tmp_path), tasks=1, **options) as result:
         assert result.to_pandas()["count"].tolist() == [50, 50]
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_text_items_are_read_twice(spark, tmp_path):
+    with sm.closed(counted_source(spark, tmp_path, kind=str), tasks=1, shipping="shuffled") as result:
+        assert result.to_pandas()["count"].tolist() == [50, 50]
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(("options", "passes"), [({"item_separator": ","}, 2), ({}, 3)], ids=str)
+def test_lists_in_a_cell_take_a_pass_for_their_separator(spark, tmp_path, options, passes):
+    cells = counted_source(spark, tmp_path, kind=str).selectExpr("array_join(items, ',') as cell")
+    sm.dofia(cells, 1, item_list="cell", tasks=1, **options)
+    assert len(list(tmp_path.iterdir())) == passes
+
+
+def test_text_that_appears_after_the_survey_fails_the_run(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("spark_mining.inputs.files.distributed.DRIVER_BYTES", 0)
+    (path := tmp_path / "a.csv").write_text("cell\n7 107\n")
+    sources = (sm.read(path, spark=spark), spark.read.csv(str(path), header=True))
+    surveyed = [dataset(each, item_list="cell", item_separator=" ") for each in sources]
+    path.write_text("cell\n7 007\n")
+    for each in surveyed:
+        with pytest.raises(sm.InputError, match="changed while it was being mined"):
+            sm.dofia(each, 1, tasks=1)
+
+
+@pytest.mark.parametrize("options", [{}, {"group_by": "key"}], ids=str)
+def test_rules_count_their_sides_in_the_baskets_that_were_mined(session, tmp_path, options):
+    source = counted_source(session, tmp_path, changes=True)
+    with sm.rules(source, must_contain=2, min_size=2, tasks=1, **options) as result:
+        assert result.to_pandas()["antecedent_count"].tolist() == [50, 50]
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_rules_fail_if_lost_baskets_come_back_changed(spark, tmp_path):
+    before = cached(spark)
+
+    def progress(phase, _):
+        if phase == "search":
+            lose(spark, cached(spark) - before)
+
+    with pytest.raises(sm.InputError, match="changed while it was being mined"):
+        sm.rules(counted_source(spark, tmp_path, changes=True), must_contain=2, progress=progress, tasks=1)
 
 
 @pytest.mark.parametrize("changes", [False, True])

@@ -5,9 +5,9 @@ cut ragged rows, replace bytes that are not UTF-8, and read a file with quoted l
 """
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
@@ -106,6 +106,7 @@ class _SplitReader:
     columns: Sequence[str]
     step: Step
     seams: Seams
+    surveyed: Counter[str] = field(default_factory=Counter)
 
     def survey(self, batches: Batches) -> Iterator[Finding]:
         for split, stretch, chunks in self._splits(batches):
@@ -147,7 +148,9 @@ class _SplitReader:
         carried = {split[:2]: text for split, text in self.seams.carried.items()}
         for (path, start, length), runs in groupby(_runs(batches), itemgetter(0)):
             split = Split(numbers[_path_key(unquote(path))], start, length)
-            stretch = Stretch(self.files[split.file], Facts(), start == 0, carried.get(split[:2], b""))
+            stretch = Stretch(
+                self.files[split.file], Facts(surveyed=self.surveyed), start == 0, carried.get(split[:2], b"")
+            )
             yield split, stretch, _joined(map(itemgetter(1), runs))
 
     def _tables(self, chunks: Iterable[bytes], stretch: Stretch) -> Iterator[pa.Table]:
@@ -208,4 +211,5 @@ class SplitFeed:
         for finding in findings:
             if finding.split not in self.seams.handing_on:
                 refuse_unfinished(finding.unfinished, self.files[finding.split.file].name)
+        reader = replace(reader, surveyed=facts.seen)
         return mapped(self.frame, reader.tables, empty_output(self.schema(columns), step).schema), facts
