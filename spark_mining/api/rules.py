@@ -51,6 +51,7 @@ def rules(
     )
     reading, asked, execution, _ = split_keywords(options, InputOptions, Constraints, Execution, Rules)
     reading = all_options(data, reading)
+    goal.itemsets_needed(asked)  # Refuses options that conflict, before a long read.
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
     derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)

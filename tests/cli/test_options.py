@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import spark_mining as sm
 from spark_mining import __version__
 from spark_mining.cli.job import COMMANDS
 from spark_mining.cli.messages import respell
