@@ -229,3 +229,8 @@ def test_under_connect(connect, on_executors, save):
     with splits_of(connect, 1000):
         assert_same(connect, save("a.csv", ORDERS), **LONG)
     assert sm.describe(frame_of(connect, TABLE), **LONG) == sm.describe(TABLE, **LONG)
+
+
+def test_json_items_after_many_empty_baskets(spark, save, on_executors):
+    path = save("a.jsonl", "[]\n" * 2500 + "[1, 2]\n")
+    assert sm.describe(sm.read(path, spark=spark)).top_items == [(1, 1), (2, 1)]
