@@ -1,5 +1,6 @@
 """From a Feed to a Dataset: the layout, then the items' type, then the gathering of a long table."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +20,14 @@ from spark_mining.model.dataset import ITEMS, Dataset, Rows
 from spark_mining.model.errors import InputError, OptionError
 
 _HAS_ITEMS, _HAS_TEXT = "has items", "has text"
+
+
+@dataclass(frozen=True)
+class Shaped(Dataset):
+    """A Dataset that knows what reading did to its items, so that those named in options can follow."""
+
+    composed: bool = False
+    lowered: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,10 @@ class Shaper:
         if self.may_be_integers and not facts.seen[_HAS_TEXT]:
             facts.seen[_HAS_ITEMS] += len(values) > values.null_count
             facts.seen[_HAS_TEXT] += items.first_non_integer(values) is not None
+            if facts.seen[_HAS_TEXT] and _only_integers(facts.surveyed):
+                from spark_mining.spark.scanning import changed_input
+
+                raise changed_input()  # Spark's cast would join 007 to 7, and may turn a word into null.
         shaped = pa.table({name: table[source] for name, source in self.sources.items()} | {ITEMS: column})
         return long.gather(shaped, self.gathers_by) if self.gathers_by else shaped
 
@@ -71,7 +84,11 @@ def shape(
 ) -> tuple[Dataset, dict[str, Any]]:
     """The baskets, and what was decided in reading them."""
     carried = {name: find_column(name, feed.names, "group_by") for name in options.group_by}
-    carried |= {name: find_column(name, feed.names, "keep") for name in keep}
+    # Applying a result also keeps the columns that these options name.
+    named_by = dict.fromkeys(options.ignore_columns, "ignore_columns") | dict.fromkeys(
+        options.basket, "basket"
+    )
+    carried |= {name: find_column(name, feed.names, named_by.get(name, "keep")) for name in keep}
     if ITEMS in carried:
         raise OptionError(f"A column called {ITEMS!r} cannot be kept beside the items. Rename it.")
     keys = [find_column(name, feed.names, "basket") for name in options.basket]
@@ -85,11 +102,19 @@ def shape(
     shaper = Shaper(layout, carried | hidden, keys, options, with_notes and options.text is None, early_keys)
 
     rows, facts = _apply(feed, shaper)
-    if facts.seen[_HAS_ITEMS] and not facts.seen[_HAS_TEXT]:
+    if _only_integers(facts.seen):
         rows = _with_integer_items(rows)
     if keys:
         rows = _gathered(rows, basket_keys, list(carried))
-    dataset = Dataset(rows, options.group_by, dict(sorted((+facts.dropped).items())), tuple(_notes(facts)))
+    is_words = options.text is not None
+    dataset = Shaped(
+        rows,
+        options.group_by,
+        dict(sorted((+facts.dropped).items())),
+        tuple(_notes(facts)),
+        composed=is_words or feed.from_text or layout.from_text,
+        lowered=is_words or bool(options.ignore_case),
+    )
     return dataset, {"layout": layout.name} | feed.read_as
 
 
@@ -113,6 +138,10 @@ def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
         else:
             _, facts = feed.apply(shaper.layout.columns, replace(shaper, sources={}))
     return rows, facts
+
+
+def _only_integers(seen: Counter[str]) -> bool:
+    return bool(seen[_HAS_ITEMS]) and not seen[_HAS_TEXT]
 
 
 def _with_integer_items(rows: Rows) -> Rows:
