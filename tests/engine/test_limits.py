@@ -1,11 +1,13 @@
 """Limits, checkpoints and interrupts, in process."""
 
 import itertools
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -117,6 +119,23 @@ def test_a_search_resumes_from_its_checkpoint(baskets, miner, options, tmp_path)
     resumed = mine(checkpoint=tmp_path)
     assert rows_of(resumed) == rows_of(whole)
     assert 0 < resumed.report.counters["rounds"] < rounds
+
+
+@pytest.mark.parametrize(
+    ("miner", "options"), [("dofia", {"k": 30}), ("mini", {"k": 8, "significance": None})]
+)
+def test_a_checkpoint_of_format_1_resumes(miner, options, tmp_path):
+    """Release 0.1.0 wrote it, and was stopped after three rounds."""
+    baskets = [
+        [item for item in range(16) if (row * row + 3) * (item + 5) % 17 < 9 or row % 7 == item % 7]
+        for row in range(119)
+    ]
+    folder = shutil.copytree(Path(__file__).parent / "checkpoint_format_1" / miner, tmp_path / miner)
+    (saved,) = folder.glob("*.npz")
+    unfinished = saved.read_bytes()
+    resumed = getattr(sm, miner)(baskets, min_count=2, checkpoint=folder, **options)
+    assert rows_of(resumed) == rows_of(getattr(sm, miner)(baskets, min_count=2, **options))
+    assert saved.read_bytes() != unfinished
 
 
 def test_resuming_may_change_the_order_of_rows_and_the_threads(baskets, tmp_path):
