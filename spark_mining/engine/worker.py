@@ -21,9 +21,9 @@ from spark_mining.model.tasks import Branch, Outcome, Position, Task
 
 # The most work between two looks at the clock and for a request to stop.
 _SLICE = 30_000_000
-_LEAST_BATCH = 16
+_LEAST_BATCH, _SHORT_LIST = 16, 500
 # What ranking a batch of finds costs in Python: once, and for each pattern.
-_BATCH_WORK, _MERGE_WORK = 300_000, 200
+_BATCH_WORK, _MERGE_WORK = 300_000, {"dofia": 600, "mini": 200}
 
 
 def too_many_patterns(search: Search) -> LimitError:
@@ -64,6 +64,7 @@ class _Worker:
         self.profiler = Profiler(data) if search.cover and not task.shallow else None
         self.outcome = Outcome()
         self.best = objectives.nothing(search) if search.keep else None
+        self.unmerged: list[Patterns] = []
 
     @property
     def work(self) -> int:
@@ -79,6 +80,7 @@ class _Worker:
                     self.open_alone(replace(branch, first=child, stop=child + 1))
             else:
                 self.explore(branch)
+        self.merge()
         if self.best is not None:
             outcome.found.append(((), self.best))
         outcome.nodes, outcome.work = self.walker.nodes, self.work
@@ -145,16 +147,25 @@ class _Worker:
 
     def keep_best(self, found: Patterns, best: Patterns) -> None:
         search = self.search
-        self.outcome.work += _BATCH_WORK + _MERGE_WORK * (len(found) + len(best))
+        self.outcome.work += _BATCH_WORK
         if not isinstance(search.goal, Dofia):
             found, work = objectives.as_candidates(found, search, self.profiler, self.settings["threshold"])
             self.outcome.work += work
-        if not len(found):
+        if len(found):
+            self.unmerged.append(found)
+        # A merge costs as much as the list is long, so a long one waits for enough finds.
+        if len(best) <= _SHORT_LIST + 4 * sum(map(len, self.unmerged)):
+            self.merge()
+
+    def merge(self) -> None:
+        if self.best is None or not self.unmerged:
             return
+        search, found, self.unmerged = self.search, Patterns.concat(self.unmerged), []
+        self.outcome.work += _MERGE_WORK[search.goal.name] * (len(found) + len(self.best))
         if search.emits_cubes:
-            self.best = quality.best_of_cubes(found, best, search)
+            self.best = quality.best_of_cubes(found, self.best, search)
         else:
-            self.best = objectives.best_of(Patterns.concat([best, found]), search)
+            self.best = objectives.best_of(Patterns.concat([self.best, found]), search)
         raised = objectives.threshold_settings(search, objectives.cutoff_of(self.best, search))
         self.settings |= raised
         self.walker.configure(raised)

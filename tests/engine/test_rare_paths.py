@@ -41,6 +41,16 @@ def test_minis_bounds_lose_nothing_on_data_beyond_the_oracle(seed, monkeypatch):
     assert rows_of(sm.mini(baskets, **options)) == expected != []
 
 
+@pytest.mark.parametrize("closed_only", [False, True])
+def test_a_long_list_that_is_merged_lazily_loses_nothing(closed_only):
+    draw = random.Random(2)
+    baskets = [draw.sample(range(13), draw.randint(4, 10)) for _ in range(60)]
+    options = {"min_count": 2, "closed_only": closed_only}
+    result = sm.dofia(baskets, 700, **options, tasks=1)
+    assert len(result) == 700
+    assert_same(result, oracle.dofia(baskets, 700, **options))
+
+
 def test_more_picks_than_a_word_has_bits():
     generator = random.Random(1)
     baskets = [generator.sample(range(14), generator.randint(2, 4)) for _ in range(45)]
