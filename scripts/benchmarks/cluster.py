@@ -18,7 +18,8 @@ from spark_mining import ml
 from spark_mining.spark.frames import from_arrow
 from spark_mining.spark.session import start_session
 
-SPEED_UP = ("quest-L30", "maximal", 100)
+# The data, miner, count and number of runs. The first is short, and has 9 million rows to write.
+SPEED_UPS = [("quest-L30", "maximal", 100, 2), ("chess", "mini", 1000, 1)]
 AGAINST_MLLIB = {"retail": 5, "T10I4D100K": 5, "quest-L20": 1000, "chess": 1279}
 
 
@@ -82,16 +83,19 @@ def against_mllib(data: Path) -> Table:
 
 
 def cores(data: Path) -> Table:
-    name, miner, count = SPEED_UP
-    runs = []
+    runs: dict[str, list[tuple[float, tuple]]] = {}
     for master in ("local[1]", "local[2]"):
-        with warm_session(master) as spark, _cached(spark, _table(data, name)) as frame:
-            runs.append(timed(partial(_totals_of, miner, frame, min_count=count), 1))
-    (one, answer), (two, same) = runs
-    if answer != same:
-        raise AssertionError("One core and two gave different results.")
-    row = [f"{miner} on {name} at count {count}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x"]
-    return Table(["Search", "`local[1]` (s)", "`local[2]` (s)", "Speed-up"], [row])
+        with warm_session(master) as spark:
+            for name, miner, count, repeats in SPEED_UPS:
+                with _cached(spark, _table(data, name)) as frame:
+                    run = timed(partial(_totals_of, miner, frame, min_count=count), repeats)
+                runs.setdefault(f"{miner} on {name} at count {count:,}", []).append(run)
+    rows = []
+    for search, ((one, answer), (two, same)) in runs.items():
+        if answer != same:
+            raise AssertionError(f"One core and two gave different results for {search}.")
+        rows.append([search, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x"])
+    return Table(["Search", "`local[1]` (s)", "`local[2]` (s)", "Speed-up"], rows)
 
 
 def groups(data: Path) -> Table:
@@ -105,14 +109,18 @@ def groups(data: Path) -> Table:
             results = pool.map(partial(getattr(sm, miner), min_support=0.04, threads=1), tables)
             return [result.to_arrow() for result in results]
 
+    def together(miner: str, frame: DataFrame) -> sm.Result:
+        result = getattr(sm, miner)(frame, group_by="store", min_support=0.04)
+        _totals(result.patterns)
+        return result
+
     rows = []
     with warm_session() as spark, _cached(spark, table) as frame:
         floor, _ = timed(partial(_small_call, spark))
         for miner in ("closed", "dofia", "mini"):
-            direct, expected = timed(partial(separately, miner), 1)
-            seconds, result = timed(partial(getattr(sm, miner), frame, group_by="store", min_support=0.04), 1)
+            direct, expected = timed(partial(separately, miner), 2)
+            seconds, result = timed(partial(together, miner, frame), 2)
             with result:
-                seconds += timed(partial(_totals, result.patterns), 1)[0]
                 found = result.to_arrow()
             stores = np.repeat(range(len(sizes)), list(map(len, expected)))
             if not found.equals(pa.concat_tables(expected).add_column(0, "store", [stores])):
