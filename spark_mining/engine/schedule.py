@@ -9,6 +9,8 @@ from spark_mining.model.execution import Execution
 
 _WAVES = (3, 3, 2, 1)
 """How a slot's work in a round is shared among its tasks. The short ones come last, and fill the gaps."""
+_SHORTEST_UNRANKED_ROUND = 1_200_000_000
+"""A dense node that is handed back loses its folded rows, and each child then reads all of its own."""
 _LONGEST_ROUND = 30_000_000_000
 _LONGEST_ROUND_WITH_CHECKPOINTS = 2_000_000_000
 _LEAST_BUDGET = 10_000_000
@@ -36,6 +38,8 @@ class Schedule:
         is_top_k, is_wide = search.keep is not None, slots > _MANY_SLOTS
         is_cautious = is_top_k and not is_wide
         shortest = runner.round_cost * (2 if is_cautious else 12)
+        if not (is_top_k or is_wide):
+            shortest = max(shortest, _SHORTEST_UNRANKED_ROUND)
         longest = max(shortest, _LONGEST_ROUND_WITH_CHECKPOINTS if execution.checkpoint else _LONGEST_ROUND)
         # A short first round seeds a threshold, or divides the few heavy prefixes among many slots.
         first = shortest // 8 if is_top_k or is_wide else shortest
