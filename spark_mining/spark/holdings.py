@@ -34,11 +34,12 @@ class Holdings:
         frame.unpersist()
 
     def keep_results_only(self) -> None:
-        """The driver also keeps what was shipped, as recomputing a lost result would need it."""
+        """What was shipped stays too, as recomputing a lost result needs it.
+
+        It is not evicted: a reused Python worker may know a broadcast only by its file, which would go.
+        """
         while self._scratch:
             self.discard(self._scratch[-1])
-        for shipment in self._shipments:
-            shipment.evict()
 
     def release(self) -> None:
         # Latest first, or Spark would plan each cache again as the one beneath it went.
