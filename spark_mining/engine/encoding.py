@@ -13,7 +13,7 @@ from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.query import Constraints
 from spark_mining.model.ragged import Ragged
 
-__all__ = ["choose_vocabulary", "encode", "fingerprint", "hashes_of", "index", "merge"]
+__all__ = ["choose_vocabulary", "encode", "fingerprint", "hashes_of", "index", "merge", "take"]
 
 
 def choose_vocabulary(census: Census, constraints: Constraints, min_count: int) -> Vocabulary:
@@ -70,8 +70,10 @@ def _merged(baskets: Baskets) -> Baskets:
     table = np.full(1 << (2 * rows).bit_length(), -1, np.int64)
     marks, weights = np.full(baskets.items.max(initial=0) + 1, -1), np.zeros(rows, np.int64)
     add_up_equal_rows(baskets, hashes_of(baskets), table, marks, weights)
-    kept = np.flatnonzero(weights)
-    items = Ragged(baskets.offsets, baskets.items)
-    return Baskets(
-        *(items if len(kept) == rows else take_rows(items, kept)), weights[kept], baskets.lengths[kept]
-    )
+    merged, kept = baskets._replace(weights=weights), np.flatnonzero(weights)
+    return merged if len(kept) == rows else take(merged, kept)
+
+
+def take(baskets: Baskets, rows: np.ndarray) -> Baskets:
+    items = take_rows(Ragged(baskets.offsets, baskets.items), rows)
+    return Baskets(*items, baskets.weights[rows], baskets.lengths[rows])

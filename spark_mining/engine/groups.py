@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from spark_mining.engine.mining import deadline_of, mine, require_baskets
 from spark_mining.engine.threads import ThreadRunner, available_cores, map_on_threads
-from spark_mining.model.arrow import indices_or, to_arrow, to_numpy
+from spark_mining.model.arrow import sizes_of, to_arrow, to_numpy
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import LimitError
 from spark_mining.model.execution import Execution
@@ -88,7 +88,7 @@ def mine_groups(
             mine_one(index, 1)
         turns.record(parts[index].report.counters["work"])
 
-    cells = np.array([_cells(group) for group in groups], np.int64)
+    cells = np.array([sizes_of(group[ITEMS]).sum() for group in groups], np.int64)
     is_large = cells * 4 * threads > cells.sum()
     by_size = np.argsort(-cells, kind="stable")
     for index in by_size[is_large[by_size]].tolist():
@@ -100,10 +100,6 @@ def mine_groups(
     mined = join(keys, ordered or [mine(ThreadRunner(table[ITEMS], 1), query, execution)])
     require_baskets(mined.report.baskets, execution)
     return mined
-
-
-def _cells(group: pa.Table) -> int:
-    return sum(int(indices_or(pc.list_value_length(chunk), 0).sum()) for chunk in group[ITEMS].chunks)
 
 
 def check_total(patterns: int, execution: Execution) -> None:

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from spark_mining.engine.encoding import hashes_of
-from spark_mining.kernels.rows import take_rows
+from spark_mining.engine.encoding import hashes_of, take
 from spark_mining.model.baskets import Baskets
-from spark_mining.model.ragged import Ragged
 
 
 def below(baskets: Baskets, share: float) -> Baskets:
     """The rows whose hash is in the lowest `share` of its range. Copies are all in or all out."""
-    return _take(baskets, np.flatnonzero(_places(baskets) <= share))
+    return take(baskets, np.flatnonzero(_places(baskets) <= share))
 
 
 def cut_to(merged: Baskets, cells: int) -> tuple[Baskets, float]:
@@ -23,13 +21,8 @@ def cut_to(merged: Baskets, cells: int) -> tuple[Baskets, float]:
     places = _places(merged)
     order = np.argsort(places)
     share = places[order[np.searchsorted(np.cumsum(np.diff(merged.offsets)[order]), cells, side="right")]]
-    return _take(merged, np.flatnonzero(places < share)), float(share)
+    return take(merged, np.flatnonzero(places < share)), float(share)
 
 
 def _places(baskets: Baskets) -> np.ndarray:
     return hashes_of(baskets).view(np.uint64) / 2.0**64
-
-
-def _take(baskets: Baskets, rows: np.ndarray) -> Baskets:
-    items = take_rows(Ragged(baskets.offsets, baskets.items), rows)
-    return Baskets(*items, baskets.weights[rows], baskets.lengths[rows])
