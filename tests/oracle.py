@@ -11,6 +11,9 @@ from fractions import Fraction
 from functools import cache
 
 import mpmath
+import numpy as np
+from scipy.sparse import bmat
+from scipy.sparse.csgraph import connected_components
 
 DIGITS = 50
 RANKING_DECIMALS = 9
@@ -267,82 +270,233 @@ def log_p_value(problem, itemset, covered):
     return max(log_tail(len(holders), n, p_items), log_tail(len(itemset), m, p_baskets))
 
 
-class Candidate:
-    def __init__(self, problem, itemset, significance):
-        self.problem, self.itemset, self.row = problem, itemset, problem.row(itemset)
-        self.first = self.largest = log_p_value(problem, itemset, frozenset())
-        self.picks_seen = 0
-        tests = 2 ** len(itemset) * math.comb(problem.m, len(itemset))
-        self.cutoff = math.inf if significance is None else math.log(significance) - math.log(tests)
+def log_correction(problem, size):
+    return math.log(2**size * math.comb(problem.m, size))
 
-    def key(self):
-        return rounded(self.largest), *tie_break(self.row)
 
-    def eligible(self):
-        return rounded(self.largest) <= rounded(self.cutoff)
+class PaperModel:
+    """The paper's two tests. `covers` has the covered cells after each number of picks."""
 
-    def bring_up_to_date(self, covers):
-        """`covers` has the covered cells after each pick so far."""
-        for covered in covers[self.picks_seen :]:
-            self.largest = max(self.largest, log_p_value(self.problem, self.itemset, covered))
-        self.picks_seen = len(covers)
+    def __init__(self, problem, significance):
+        self.problem, self.covers = problem, [frozenset()]
+        self.log_level = math.inf if significance is None else math.log(significance)
 
-    def cells(self):
-        return {(t, i) for t in self.problem.holders[self.itemset] for i in self.itemset}
+    def candidates(self):
+        return self.problem.closed()
 
-    def columns(self):
-        n, counts = self.problem.n, self.problem.counts
-        return self.row | {
-            "expected_count": n * math.prod(Fraction(counts[item], n) for item in self.itemset),
-            "log10_p_initial": float(self.first) / math.log(10),
-            "log10_p": float(self.largest) / math.log(10),
+    def log_p(self, itemset, picks):
+        return log_p_value(self.problem, itemset, self.covers[picks])
+
+    def cutoff(self, itemset):
+        return self.log_level - log_correction(self.problem, len(itemset))
+
+    def pick(self, candidate):
+        problem, itemset = self.problem, candidate.itemset
+        self.covers.append(self.covers[-1] | {(t, i) for t in problem.holders[itemset] for i in itemset})
+        return problem.row(itemset) | {
+            "expected_count": problem.n * math.prod(Fraction(problem.counts[i], problem.n) for i in itemset),
+            "log10_p_initial": float(candidate.first) / math.log(10),
+            "log10_p": float(candidate.largest) / math.log(10),
+            "exact": candidate.exact,
         }
 
 
-def mini(baskets, k=20, *, significance=0.05, max_candidates=None, max_steps=None, **constraints):
-    """With no threshold it uses a count of 2, which the product also reaches on data this small."""
+def cell_chances(cells):
+    """The Rasch model of a matrix of baskets by items.
+
+    A cell can change, with all margins kept, only if it lies on a cycle of present and absent cells.
+    """
+    n = len(cells)
+    _, parts = connected_components(bmat([[None, cells], [~cells.T, None]]), connection="strong")
+    free = parts[:n, None] == parts[n:]
+    _, of_basket = np.unique(cells.sum(axis=1), return_inverse=True)
+    _, of_item = np.unique(cells.sum(axis=0), return_inverse=True)
+    of_item = of_item + of_basket.max() + 1
+    logits = np.zeros(of_item.max() + 1)
+    t, i = np.nonzero(free)
+    ends = (of_basket[t], of_item[i])
+    for _ in range(200):
+        p = 1 / (1 + np.exp(-logits[ends[0]] - logits[ends[1]]))
+        gradient = sum(np.bincount(end, cells[t, i] - p, len(logits)) for end in ends)
+        pairs = (one * len(logits) + other for one in ends for other in ends)
+        hessian = sum(np.bincount(pair, p * (1 - p), len(logits) ** 2) for pair in pairs)
+        step = np.linalg.lstsq(hessian.reshape(len(logits), -1), gradient, rcond=1e-11)[0]
+        if np.abs(step).max() < 1e-12:
+            break
+        logits += step / max(1, np.abs(step).max())
+    chances = cells.astype(float)
+    chances[t, i] = p
+    return chances
+
+
+class MarginsModel:
+    """The default model, on the whole matrix. `chances` has every cell's after each number of picks."""
+
+    def __init__(self, problem, significance, outsized=(100, 10)):
+        self.problem, self.significance, self.picked = problem, significance, []
+        self.column = {item: column for column, item in enumerate(problem.counts)}
+        self.cells = np.zeros((problem.n, problem.m), bool)
+        for t, basket in enumerate(problem.baskets):
+            self.cells[t, self.columns(basket)] = True
+        self.covered = np.zeros_like(self.cells)
+        self.chances = [cell_chances(self.cells) if problem.m else self.cells]
+        self.lengths = self.cells.sum(axis=1)
+        self.is_outsized = (self.lengths > outsized[0]) & (
+            self.lengths * problem.n > outsized[1] * self.cells.sum()
+        )
+
+    def columns(self, items):
+        return [self.column[item] for item in items]
+
+    def holders(self, items):
+        return self.cells[:, self.columns(items)].all(axis=1)
+
+    def candidates(self):
+        def is_vouched_for(itemset):
+            vouches = ~self.is_outsized | (4 * len(itemset) >= 3 * self.lengths)
+            return 2 * vouches[self.holders(itemset)].sum() >= self.problem.count(itemset)
+
+        return [x for x in self.problem.closed() if self.significance is None or is_vouched_for(x)]
+
+    def expected(self, itemset, picks):
+        return self.chances[picks][:, self.columns(itemset)].prod(axis=1).sum()
+
+    def log_p(self, itemset, picks):
+        n, rate = self.problem.n, min(1, self.expected(itemset, picks) / self.problem.n)
+        tail = log_tail(self.problem.count(itemset), n, mpmath.mpf(rate))
+        return float(tail) + log_correction(self.problem, len(itemset))
+
+    def largest(self, itemset):
+        return max(self.log_p(itemset, picks) for picks in range(len(self.chances)))
+
+    def cutoff(self, itemset):
+        return math.inf if self.significance is None else math.log(self.significance)
+
+    def trim(self, itemset):
+        problem = self.problem
+        while len(itemset) > problem.min_size:
+            smaller = [
+                tuple(i for i in itemset if i != out) for out in itemset if out not in problem.must_contain
+            ]
+            better = [
+                x
+                for x in smaller
+                if 100 * problem.count(x) < 111 * problem.count(itemset)
+                and rounded(self.largest(x)) < rounded(self.largest(itemset))
+                and rounded(self.log_p(x, 0)) < rounded(self.log_p(itemset, 0))
+                and x not in self.picked
+            ]
+            if not better:
+                break
+            itemset = min(better, key=lambda x: (rounded(self.largest(x)), *tie_break(problem.row(x))))
+        return itemset
+
+    def complete(self, itemset):
+        holders, count = self.holders(itemset), self.problem.count(itemset)
+        also, endings = [], []
+        for item in (item for item in self.problem.allowed if item not in itemset):
+            held, expected = (
+                each[holders, self.column[item]].sum() for each in (self.cells, self.chances[0])
+            )
+            if held < 2 * expected - 1e-9 or 10 * held < 4 * count:
+                continue
+            if log_tail(int(held), count, mpmath.mpf(expected / count)) < math.log(0.05 / self.problem.m):
+                if 10 * held >= 6 * count:
+                    also.append(item)
+                elif held >= 4 * expected - 1e-9:
+                    endings.append(item)
+        if not also and len(endings) == 2:
+            held = self.cells[holders][:, self.columns(endings)]
+            if 10 * (held.sum(axis=1) == 1).sum() >= 8 * count:
+                return [endings[held.sum(axis=0).argmax()]]
+        return also
+
+    def cover(self, itemset, whole):
+        required, plain = self.problem.must_contain, self.chances[0]
+        hits = self.cells[:, self.columns(whole)].sum(axis=1) * self.holders(required)
+        by_hits = np.zeros((len(whole) + 1, self.problem.n))
+        by_hits[0] = 1
+        for item in whole:
+            chance = plain[:, self.column[item]]
+            by_hits = np.roll(by_hits, 1, axis=0) * chance + (item not in required) * by_hits * (1 - chance)
+        tiles = self.holders(itemset)
+        for least in range(len(whole) // 2 + 1, len(whole)):
+            if (hits >= least).sum() >= 2 * by_hits[least:].sum() - 1e-9:
+                tiles = tiles | (hits >= least)
+                break
+        self.covered |= self.cells & tiles[:, None] & np.isin(np.arange(self.problem.m), self.columns(whole))
+        left, open_chances = (self.cells & ~self.covered).sum(axis=0), (plain * ~self.covered).sum(axis=0)
+        scales = left / np.where(open_chances > 0, open_chances, 1)
+        self.chances.append(np.where(self.covered, 1, np.minimum(1, scales * plain)))
+
+    def pick(self, candidate):
+        itemset = self.trim(candidate.itemset)
+        also = self.complete(itemset)
+        row = self.problem.row(itemset) | {
+            "expected_count": self.expected(itemset, 0),
+            "log10_p_initial": min(0, self.log_p(itemset, 0)) / math.log(10),
+            "log10_p": min(0, self.largest(itemset)) / math.log(10),
+            "exact": candidate.exact,
+            "lift": self.problem.count(itemset) / self.expected(itemset, 0),
+            "also": also,
+        }
+        self.picked.append(itemset)
+        self.cover(itemset, [*itemset, *also])
+        return row
+
+
+class Candidate:
+    def __init__(self, model, itemset):
+        self.model, self.itemset = model, itemset
+        self.first = self.largest = model.log_p(itemset, 0)
+        self.picks_seen = 0
+
+    def key(self):
+        return rounded(self.largest), *tie_break(self.model.problem.row(self.itemset))
+
+    def eligible(self):
+        return rounded(self.largest) <= rounded(self.model.cutoff(self.itemset))
+
+    def bring_up_to_date(self, picks):
+        missed = range(self.picks_seen + 1, picks + 1)
+        self.largest = max([self.largest, *(self.model.log_p(self.itemset, each) for each in missed)])
+        self.picks_seen = picks
+
+
+def mini(
+    baskets,
+    k=20,
+    *,
+    null_model="margins",
+    significance=0.05,
+    max_candidates=None,
+    max_steps=None,
+    outsized=None,
+    **constraints,
+):
+    """With no threshold it uses a count of 2, which the product also reaches on data this small.
+
+    Without `max_steps` it follows the definition, and scores every candidate again after each pick. With it,
+    it follows the paper's loop, in which a step is one stale head brought up to date.
+    """
     problem = Problem(baskets, 0.0, **constraints)
-    everyone = sorted((Candidate(problem, x, significance) for x in problem.closed()), key=Candidate.key)
+    model = {"paper": PaperModel, "margins": MarginsModel}[null_model](
+        problem, significance, *[outsized] * bool(outsized)
+    )
+    everyone = sorted((Candidate(model, x) for x in model.candidates()), key=Candidate.key)
     pool = everyone[:max_candidates]
     left_out = [candidate.key() for candidate in everyone[len(pool) :]]
-    pool = [candidate for candidate in pool if candidate.eligible()]
-    picks = pick_eagerly(pool, k) if max_steps is None else pick_lazily(pool, k, max_steps)
-    rows, exact = [], True
-    for pick in picks:
-        exact = exact and all(pick.key() < key for key in left_out)
-        rows.append(pick.columns() | {"exact": exact})
-    return ranked(rows)
-
-
-def pick_eagerly(pool, k):
-    """The definition: after each pick, every candidate is scored again."""
-    picks, covers = [], []
-    while pool and len(picks) < k:
-        _pick(min(pool, key=Candidate.key), pool, picks, covers)
-        for candidate in pool:
-            candidate.bring_up_to_date(covers)
-        pool = [candidate for candidate in pool if candidate.eligible()]
-    return picks
-
-
-def pick_lazily(pool, k, max_steps):
-    """The paper's loop, in which a step is one stale head brought up to date."""
-    picks, covers, steps = [], [], 0
-    while pool and len(picks) < k:
+    rows, steps = [], 0
+    while len(rows) < k and (pool := [candidate for candidate in pool if candidate.eligible()]):
         head = min(pool, key=Candidate.key)
-        if head.picks_seen == len(picks):
-            _pick(head, pool, picks, covers)
+        if head.picks_seen == len(rows):
+            head.exact = all(row["exact"] for row in rows) and all(head.key() < key for key in left_out)
+            rows.append(model.pick(head))
+            pool = [each for each in pool if each is not head and list(each.itemset) != rows[-1]["items"]]
         elif steps == max_steps:
             break
         else:
             steps += 1
-            head.bring_up_to_date(covers)
-            if not head.eligible():
-                pool.remove(head)
-    return picks
-
-
-def _pick(candidate, pool, picks, covers):
-    pool.remove(candidate)
-    picks.append(candidate)
-    covers.append(candidate.cells().union(*covers[-1:]))
+            for candidate in pool if max_steps is None else [head]:
+                candidate.bring_up_to_date(len(rows))
+    return ranked(rows)

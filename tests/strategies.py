@@ -148,6 +148,7 @@ def miner_options(draw, miner):
         limits = {"max_candidates": st.integers(1, 12), "max_steps": st.integers(0, 15)}
         return {
             "k": draw(st.sampled_from([6, 1, 2, 3, 20])),
+            "null_model": draw(st.sampled_from(["margins", "margins", "paper"])),
             "significance": draw(st.sampled_from([None, None, None, 1.0, 0.5, 0.05])),
             **(some_of(draw, limits) if draw(st.booleans()) else {}),
         }

@@ -89,7 +89,7 @@ def mini(data: Path) -> Table:
         attempts = (timed(partial(_by_items, baskets, each), 2) for each in (fim.eclat, fim.fpgrowth))
         half, (found, itemsets, by_items) = min(attempts, key=lambda attempt: attempt[0])
         rest, by_baskets = timed(partial(_by_baskets, baskets, itemsets), 2)
-        ours, one_thread, picks = time_ours("mini", baskets, min_count=2)
+        ours, one_thread, picks = time_ours("mini", baskets, min_count=2, null_model="paper")
         _check(picks, found, np.maximum(by_items, by_baskets))
         ratios.append(((half + rest) / ours, (half + rest) / one_thread, half / ours))
         seconds = (f"{half + rest:.2f}", f"{half:.2f}", f"{ours:.3f}")

@@ -1,4 +1,4 @@
-"""MINI's picks against its limits, its summary of paper titles, and what it recovers of planted itemsets."""
+"""MINI's picks against its limits, on paper titles, in shuffled data and among planted itemsets."""
 
 from pathlib import Path
 from statistics import mean
@@ -6,7 +6,7 @@ from typing import Any
 
 import spark_mining as sm
 from scripts.manual import Manual
-from scripts.planting import noise_baskets, planted_baskets, recovered
+from scripts.planting import PLANTINGS, f1, planted_baskets, recovered, shuffled
 from spark_mining.inputs import as_dataset
 from spark_mining.inputs.options import InputOptions
 from spark_mining.report import canvas
@@ -37,7 +37,9 @@ def run(data: Path, manual: Manual) -> None:
         for name, (file, text) in sources.items()
     }
     _limits(manual, tables)
-    _titles(manual, sm.mini(tables["NBER titles"], k=12, threads=1))
+    _titles(manual, sm.mini(tables["NBER titles"], k=12, null_model="paper", threads=1))
+    _shuffled(manual, data)
+    _whole_patterns(manual)
     _planted(manual)
 
 
@@ -49,7 +51,14 @@ def _limits(manual: Manual, tables: dict[str, Any]) -> None:
 
         def picks(table: Any = table, **limits: int) -> Itemsets:
             return itemsets(
-                sm.mini(table, min_count=5, significance=None, threads=1, **{"k": PICKS} | limits)
+                sm.mini(
+                    table,
+                    min_count=5,
+                    null_model="paper",
+                    significance=None,
+                    threads=1,
+                    **{"k": PICKS} | limits,
+                )
             )
 
         exact = picks()
@@ -87,6 +96,50 @@ def _titles(manual: Manual, summary: sm.Result) -> None:
     manual.table("titles", ["Rank", "Words", "Titles", "log10 p at first", "When picked"], rows, text=2)
 
 
+def _shuffled(manual: Manual, data: Path) -> None:
+    layouts: dict[str, dict[str, Any]] = {
+        "groceries.csv": {},
+        "retail.dat": {},
+        "online_retail.csv": {"basket": "InvoiceNo", "item": "StockCode"},
+        "BMS-WebView-2.dat": {},
+    }
+    rows = []
+    for file, layout in layouts.items():
+        lists = as_dataset(sm.read(data / f"{file}.gz", **layout), InputOptions()).rows["items"].to_pylist()
+        mixed = [
+            shuffled([list(filter(lambda item: item is not None, each)) for each in lists], seed)
+            for seed in SEEDS
+        ]
+        ours, papers = [sm.mini(each) for each in mixed], sm.mini(mixed[0], null_model="paper")
+        best = min(papers.to_arrow()["log10_p"].to_pylist(), default=0)
+        picks, counts = (
+            ", ".join(map(str, each)) for each in (map(len, ours), (run.report.min_count for run in ours))
+        )
+        rows.append((file.partition(".")[0], picks, counts, len(papers), f"{best:.0f}"))
+    headings = [
+        "Shuffled data",
+        "Picks, by seed",
+        "At the counts",
+        "The paper's model: picks",
+        "Its best log10 p",
+    ]
+    manual.table("shuffled", headings, rows)
+
+
+def _whole_patterns(manual: Manual) -> None:
+    rows = []
+    for name, planting in PLANTINGS.items():
+        scores: dict[str, list[float]] = {"margins": [], "paper": []}
+        for baskets, planted in map(planting.draw, range(10)):
+            for model, own in scores.items():
+                picks = sm.mini(baskets, 3 * len(planted), null_model=model).to_arrow().to_pylist()
+                own.append(f1(planted, [pick["items"] + pick.get("also", []) for pick in picks]))
+        rows.append((name, mean(scores["margins"]), min(scores["margins"]), mean(scores["paper"])))
+    rows.append(("**Mean**", *map(mean, list(zip(*rows, strict=True))[1:])))
+    headings = ["Case", "F1, mean of 10 seeds", "Worst seed", "The paper's model, mean"]
+    manual.table("whole", headings, [(name, *(f"{each:.2f}" for each in scores)) for name, *scores in rows])
+
+
 def _planted(manual: Manual) -> None:
     shares: dict[str, list[float]] = {}
     for seed in SEEDS:
@@ -112,8 +165,4 @@ def _planted(manual: Manual) -> None:
     ]
     manual.table(
         "planted", ["Method", f"Recovered, mean of {len(SEEDS)} seeds", "Worst seed", "Best seed"], rows
-    )
-    picks = sum(len(sm.mini(noise_baskets(seed), threads=1)) for seed in SEEDS)
-    manual.replace(
-        "noise", f"On the noise alone, with nothing planted, MINI makes {picks} picks over the same seeds."
     )

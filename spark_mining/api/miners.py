@@ -47,8 +47,9 @@ def dofia(
     """The k itemsets that are both common and fill most of the baskets they are in.
 
     Occupancy is the share of its baskets that an itemset fills, and quality is by default
-    `support + occupancy_weight * occupancy`. `k=None` gives every itemset that reaches the support
-    threshold (0.005 by default) and `min_occupancy`. `bound` changes the work, never the result.
+    `support + occupancy_weight * occupancy`. The default support is 0.005, or more where that would take
+    too long: see `report.min_count`. `k=None` gives every itemset that reaches the support threshold and
+    `min_occupancy`. `bound` changes the work, never the result.
     """
     goal = Dofia(
         k=k,
@@ -67,6 +68,7 @@ def mini(
     data: Any,
     k: int = Mini.k,
     *,
+    null_model: str = Mini.null_model,
     significance: float | None = Mini.significance,
     max_candidates: int | None = None,
     max_steps: int | None = None,
@@ -74,10 +76,18 @@ def mini(
 ) -> Result:
     """Up to k itemsets that chance explains worst, each judged after those before it are known.
 
+    Chance keeps every basket's length and every item's count. `null_model="paper"` tests those one at a
+    time, as the paper does, and then also reports items that are merely common in long baskets.
     It needs no threshold, and reports the one it chose as `report.min_count`. `significance=None` also
     ranks itemsets that could be noise. `max_candidates` and `max_steps` trade exactness for time.
     """
-    goal = Mini(k=k, significance=significance, max_candidates=max_candidates, max_steps=max_steps)
+    goal = Mini(
+        k=k,
+        null_model=null_model,
+        significance=significance,
+        max_candidates=max_candidates,
+        max_steps=max_steps,
+    )
     return mine(data, goal, options)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spark_mining.cli import messages
-from spark_mining.model.execution import Progress
+from spark_mining.model.execution import Phase, Progress
 
 SECONDS_BETWEEN_LINES = 10
 _STARTED = time.monotonic()
@@ -28,7 +28,7 @@ def watching() -> Iterator[Progress]:
         if messages.terminal_width(sys.stderr):
             yield from _bar()
         else:
-            yield _Lines()
+            yield _advising(_Lines())
     finally:
         logger.removeHandler(handler)
 
@@ -45,7 +45,30 @@ class _Lines:
         if phase not in self.seen or now - self.last >= SECONDS_BETWEEN_LINES:
             self.seen.add(phase)
             self.last = now
-            messages.say(f"[{now - _STARTED:6.1f}s] {phase}" + (f" {done:.0%}" if done else ""))
+            messages.say(
+                f"[{now - _STARTED:6.1f}s] {_described(phase)}" + (f", {done:.0%} done" if done else "")
+            )
+
+
+def _described(phase: str) -> str:
+    return f"{phase} {phase.detail}" if isinstance(phase, Phase) else phase
+
+
+def _advising(show: Progress) -> Progress:
+    """Also gives a phase's advice, once, when the run has gone on for long."""
+    started, given = time.monotonic(), {""}
+
+    def advise(phase: str, done: float | None) -> None:
+        show(phase, done)
+        if (
+            isinstance(phase, Phase)
+            and phase.advice not in given
+            and time.monotonic() - started >= SECONDS_BETWEEN_LINES
+        ):
+            given.add(phase.advice)
+            messages.say(phase.advice, "note")
+
+    return advise
 
 
 def _bar() -> Iterator[Progress]:
@@ -66,11 +89,11 @@ def _bar() -> Iterator[Progress]:
     def show(phase: str, done: float | None) -> None:
         total = None if done is None else 1
         # A task cannot go back to having no total, so each phase has its own.
-        if [(task.description, task.total) for task in display.tasks] != [(phase, total)]:
+        if [(task.fields["phase"], task.total) for task in display.tasks] != [(phase, total)]:
             for task in display.task_ids:
                 display.remove_task(task)
-            display.add_task(phase, total=total)
-        display.update(display.task_ids[0], completed=done)
+            display.add_task(phase, total=total, phase=phase)
+        display.update(display.task_ids[0], completed=done, description=_described(phase))
 
     with display:
-        yield show
+        yield _advising(show)

@@ -6,12 +6,13 @@ MINI runs several searches. Resuming replays its steps, and each search starts f
 
 import hashlib
 import json
+import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -23,7 +24,8 @@ from spark_mining.model.query import Query
 from spark_mining.model.ragged import Ragged
 from spark_mining.model.tasks import Branch
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 had no checksums, no `null_model`, and no count that DOFIA chose."""
 
 _BRANCH_LISTS = {"prefix": np.int32, "optional": np.int32, "path": np.int64}
 
@@ -66,11 +68,33 @@ class Checkpoints:
                     )
                 _replace(manifest, lambda file: file.write(json.dumps(identity, indent=1).encode()))
             saved = json.loads(manifest.read_bytes())
-        except (OSError, json.JSONDecodeError) as error:
+        except OSError as error:
             raise OptionError(
                 f"`checkpoint` must be a folder that the driver can read and write: {error}"
             ) from None
-        differences = {"format_version": "a later release", "options": "other options", "data": "other data"}
+        except ValueError:
+            saved = None
+        if not isinstance(saved, dict) or not isinstance(saved.get("options"), dict):
+            raise OptionError(
+                f"The checkpoint in {self.folder} has a damaged checkpoint.json. Delete the folder."
+            )
+
+        self._is_format_1 = saved.get("format_version") == 1
+        if self._is_format_1:
+            saved["format_version"] = FORMAT_VERSION
+            saved["options"] |= {"null_model": "paper"} if query.goal.name == "mini" else {}
+        self.fixes_count = self._is_format_1 and query.goal.name == "dofia"
+        """Whether the search that it holds was begun at the default support, which must then stay."""
+        if saved["options"] != identity["options"] and saved["options"].get("miner") == query.goal.name:
+            changed = [
+                f"`{name}` {value!r}"
+                for name, value in saved["options"].items()
+                if identity["options"].get(name) != value
+            ]
+            other_options = f"other options ({', '.join(changed)})"
+        else:
+            other_options = "other options"
+        differences = {"format_version": "a later release", "options": other_options, "data": "other data"}
         for key, difference in differences.items():
             if saved.get(key) != identity[key]:
                 raise OptionError(
@@ -78,13 +102,16 @@ class Checkpoints:
                     "Delete it, or give `checkpoint` another folder."
                 )
 
-    def _path(self, search: Search) -> Path:
+    def _path(self, search: Search, allowance: float) -> Path:
         picks = [each.tolist() for each in search.cover.picks] if search.cover else []
         significance = getattr(search.goal, "significance", None)
-        name = _digest(search.min_count, search.keep, picks, significance)
-        return self.folder / f"search-{name}.npz"
+        # A try at one count must repeat exactly when it is resumed, or the choice of a count could change.
+        limits = [float(each) for each in (search.floor, allowance) if math.isfinite(each)]
+        return (
+            self.folder / f"search-{_digest(search.min_count, search.keep, picks, significance, *limits)}.npz"
+        )
 
-    def save(self, search: Search, standing: Standing) -> None:
+    def save(self, search: Search, allowance: float, standing: Standing) -> None:
         pending, found = standing.pending, Patterns.concat(standing.found)
         nodes = {branch.path: branch for branch in pending}  # The branches of one node share its long tail.
         node_index = {path: index for index, path in enumerate(nodes)}
@@ -109,22 +136,30 @@ class Checkpoints:
         arrays |= {f"score.{name}": values for name, values in found.scores.items()}
         for name, ragged in lists.items():
             arrays |= {f"{name}.offsets": ragged.offsets, f"{name}.values": ragged.values}
-        _replace(self._path(search), lambda file: np.savez(file, **arrays))
+        arrays["checksum"] = _checksum(arrays)
+        _replace(self._path(search, allowance), lambda file: np.savez(file, **arrays))
 
-    def load(self, search: Search) -> Standing | None:
-        if not self._path(search).exists():
+    def _read(self, path: Path) -> dict[str, np.ndarray]:
+        # What a damaged archive raises depends on which byte changed, and NumPy passes it all on.
+        with suppress(Exception), np.load(path) as file:
+            arrays = dict(file)
+            checksum = arrays.pop("checksum", None)
+            if checksum == _checksum(arrays) or (
+                self._is_format_1 and checksum is None and not file.zip.testzip()
+            ):
+                return arrays
+        raise OptionError(f"The checkpoint file {path} is damaged. Delete it.")
+
+    def load(self, search: Search, allowance: float) -> Standing | None:
+        if not self._path(search, allowance).exists():
             return None
-        try:
-            with np.load(self._path(search)) as file:
-                arrays = dict(file)
-        except (OSError, ValueError, EOFError, BadZipFile):
-            raise OptionError(f"The checkpoint file {self._path(search)} is damaged. Delete it.") from None
+        arrays = self._read(self._path(search, allowance))
         names = (name.removesuffix(".offsets") for name in arrays if name.endswith(".offsets"))
         lists = {name: Ragged(arrays[f"{name}.offsets"], arrays[f"{name}.values"]) for name in names}
         scores = {
             name.removeprefix("score."): values
             for name, values in arrays.items()
-            if name.startswith("score.")
+            if name in ("score.score", "score.picks_seen")
         }
         pending = [
             Branch(
@@ -138,6 +173,14 @@ class Checkpoints:
         ]
         found = Patterns(lists["items"], arrays["counts"], scores, lists.get("lengths"))
         return Standing(pending, [found], *arrays["totals"].tolist())
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> str:
+    parts = [
+        (name, each.dtype.str, each.shape, hashlib.sha256(each.tobytes()).digest())
+        for name, each in arrays.items()
+    ]
+    return _digest(*sorted(parts))
 
 
 def _digest(*values: object) -> str:

@@ -74,16 +74,21 @@ def clean(column: pa.Array | pa.ChunkedArray, constraints: Constraints) -> Clean
 
 
 def census_of(cleaned: Cleaned) -> Census:
-    histogram = np.bincount(cleaned.baskets.sizes)
-    lengths = np.flatnonzero(histogram)
     return Census(
         baskets=cleaned.baskets.rows,
         distinct_items=len(cleaned.labels),
         labels=cleaned.labels,
         counts=cleaned.counts,
-        basket_lengths=dict(zip(lengths.tolist(), histogram[lengths].tolist(), strict=True)),
+        items_by_count=histogram_of(cleaned.counts),
+        basket_lengths=histogram_of(cleaned.baskets.sizes),
         dropped=cleaned.dropped,
     )
+
+
+def histogram_of(numbers: np.ndarray) -> dict[int, int]:
+    times = np.bincount(numbers)
+    present = np.flatnonzero(times)
+    return dict(zip(present.tolist(), times[present].tolist(), strict=True))
 
 
 def recoded(rows: Ragged, codes: np.ndarray) -> tuple[Ragged, np.ndarray]:

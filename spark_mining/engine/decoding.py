@@ -7,11 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from spark_mining.engine import quality
-from spark_mining.engine.objectives import eligible_scores, nothing
+from spark_mining.engine.objectives import eligible_scores
 from spark_mining.engine.ranking import rounded
+from spark_mining.engine.runner import Runner
 from spark_mining.engine.search import UNLIMITED, Search
+from spark_mining.engine.summary import refining
 from spark_mining.engine.summary.reranking import Summary
 from spark_mining.engine.summary.rescoring import BASKETS_MODEL, ITEMS_MODEL
+from spark_mining.engine.summary.tiles import TileCover
 from spark_mining.kernels import cubes
 from spark_mining.model.arrow import labelled, to_arrow
 from spark_mining.model.baskets import Vocabulary
@@ -59,39 +62,70 @@ def dofia_table(found: Patterns, search: Search, vocabulary: Vocabulary) -> pa.T
 
 
 def mini_table(summary: Summary, search: Search, vocabulary: Vocabulary) -> pa.Table:
-    picks = Patterns.concat([nothing(search), *summary.picks])
+    picks, margins = _picks_of(summary), search.margins
+    rows = [pick.items.values for pick in summary.picks]
     rates = vocabulary.counts / max(1, search.baskets)
-    return _ranked_table(
+    expected = np.array(
+        [margins.expected_count(row) if margins else search.baskets * rates[row].prod() for row in rows],
+        float,
+    )
+    first = np.array([history[:, 0].max() for history in summary.histories], float)
+    last = np.array([history.max() for history in summary.histories], float)
+    table = _ranked_table(
         picks,
         search,
         vocabulary,
-        expected_count=np.array(
-            [search.baskets * rates[pick.items.values].prod() for pick in summary.picks], float
-        ),
-        log10_p_initial=np.array([history[:, 0].max() for history in summary.histories], float) / _LN_10,
-        log10_p=np.array([history.max() for history in summary.histories], float) / _LN_10,
+        expected_count=expected,
+        log10_p_initial=np.minimum(0, first) / _LN_10,
+        log10_p=np.minimum(0, last) / _LN_10,
         exact=np.array(summary.exact, bool),
     )
+    if margins is None:
+        return table
+    with np.errstate(divide="ignore", over="ignore"):
+        table = table.append_column("lift", to_arrow(picks.counts / expected))
+    return table.append_column("also", labelled(Ragged.of(summary.also), vocabulary.labels))
 
 
-def mini_details(summary: Summary, search: Search) -> dict[str, pa.Table]:
+def _picks_of(summary: Summary) -> Patterns:
+    return Patterns.concat([Patterns(Ragged.of([]), np.empty(0, np.int64)), *summary.picks])
+
+
+def mini_details(
+    summary: Summary, search: Search, vocabulary: Vocabulary, runner: Runner
+) -> dict[str, pa.Table]:
     """The tables "picks" and "tiles" of `Mined.details`."""
-    worst = np.array([history.max(axis=1) for history in summary.histories], float).reshape(-1, 2)
+    cover, ranks = summary.cover, to_arrow(np.arange(1, len(summary.picks) + 1))
     so_far = [rounded(np.maximum.accumulate(history.max(axis=0))) for history in summary.histories]
-    penalised_by = Ragged.of([np.flatnonzero(np.diff(each) > 0) for each in so_far])
-    ranks = to_arrow(np.arange(1, len(worst) + 1))
-    models = pa.StringArray.from_buffers(
-        2, pa.py_buffer(np.array([0, 5, 12], np.int32)), pa.py_buffer(b"itemsbaskets")
-    )
+    if isinstance(cover, TileCover):
+        keys = refining.key_items(_picks_of(summary), search, runner)
+        held, baskets = refining.overlaps(cover.picks, search, runner)
+        also = Ragged.of(summary.also_counts, np.int64)
+        own = {
+            "also_counts": pa.ListArray.from_arrays(
+                to_arrow(also.offsets.astype(np.int32)), to_arrow(also.values)
+            ),
+            "near_misses": to_arrow(np.array(summary.near_misses, np.int64)),
+            "key_items": labelled(keys.items, vocabulary.labels),
+            "key_count": to_arrow(keys.counts),
+        }
+    else:
+        held, baskets = cover.tiles()
+        worst = np.array([history.max(axis=1) for history in summary.histories], float).reshape(-1, 2)
+        models = pa.StringArray.from_buffers(
+            2, pa.py_buffer(np.array([0, 5, 12], np.int32)), pa.py_buffer(b"itemsbaskets")
+        )
+        own = {
+            "null_model": models.take(to_arrow(worst.argmax(axis=1))),
+            "log10_p_items": to_arrow(worst[:, ITEMS_MODEL] / _LN_10),
+            "log10_p_baskets": to_arrow(worst[:, BASKETS_MODEL] / _LN_10),
+        }
     picks = {
         "rank": ranks,
-        "null_model": models.take(to_arrow(worst.argmax(axis=1))),
-        "log10_p_items": to_arrow(worst[:, ITEMS_MODEL] / _LN_10),
-        "log10_p_baskets": to_arrow(worst[:, BASKETS_MODEL] / _LN_10),
-        "log10_cutoff": to_arrow(np.minimum(0, -eligible_scores(search, summary.cover.picks.sizes) / _LN_10)),
-        "penalised_by": labelled(penalised_by, ranks),
+        **own,
+        "log10_cutoff": to_arrow(np.minimum(0, -eligible_scores(search, cover.picks.sizes) / _LN_10)),
+        "penalised_by": labelled(Ragged.of([np.flatnonzero(np.diff(each) > 0) for each in so_far]), ranks),
     }
-    held, baskets = summary.cover.tiles()
     return {
         "picks": pa.table(picks),
         "tiles": pa.table({"ranks": labelled(held, ranks), "baskets": to_arrow(baskets)}),

@@ -13,7 +13,7 @@ from spark_mining.model.baskets import Baskets, Census, Vocabulary
 from spark_mining.model.query import Constraints
 from spark_mining.model.ragged import Ragged
 
-__all__ = ["choose_vocabulary", "encode", "fingerprint", "hashes_of", "index", "merge", "take"]
+__all__ = ["choose_vocabulary", "encode", "fingerprint", "hashes_of", "index", "merge", "take", "with_only"]
 
 
 def choose_vocabulary(census: Census, constraints: Constraints, min_count: int) -> Vocabulary:
@@ -48,6 +48,12 @@ def merge(parts: Sequence[Baskets]) -> Baskets:
     rows = Ragged.concat([Ragged(part.offsets, part.items.astype(np.int32, copy=False)) for part in parts])
     weights = np.concatenate([part.weights for part in parts], dtype=np.int64)
     return _merged(Baskets(*rows, weights, np.concatenate([part.lengths for part in parts], dtype=np.int32)))
+
+
+def with_only(baskets: Baskets, is_kept: np.ndarray) -> Baskets:
+    """The baskets without some items, merged again. Codes and lengths stay."""
+    rows, _ = recoded(Ragged(baskets.offsets, baskets.items), np.where(is_kept, np.arange(len(is_kept)), -1))
+    return _merged(Baskets(*rows, baskets.weights * (rows.sizes > 0), baskets.lengths))
 
 
 def fingerprint(baskets: Baskets) -> int:

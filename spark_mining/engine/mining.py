@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 from spark_mining.engine import decoding, explaining
 from spark_mining.engine.checkpoints import Checkpoints
 from spark_mining.engine.cleaning import MAX_DISTINCT_ITEMS
+from spark_mining.engine.counts import Answer, Attempt, Miner, at_chosen_count, at_given_count
 from spark_mining.engine.encoding import choose_vocabulary
 from spark_mining.engine.rounds import Rounds
 from spark_mining.engine.runner import Runner
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.probing import summarise_at_lowest_count
+from spark_mining.engine.summary.margins import Margins, longest_ordinary
 from spark_mining.engine.summary.summarising import summarise
 from spark_mining.model.arrow import to_arrow, to_numpy
 from spark_mining.model.baskets import Census, Vocabulary
@@ -28,6 +29,8 @@ from spark_mining.model.query import Dofia, Mini, Query
 from spark_mining.model.report import Mined, Report
 
 TOP_ITEMS = 20
+_PATIENCE = {"dofia": 3_000, "mini": 600}
+"""DOFIA's lowest count is its paper's support, and so worth a longer try than MINI's count of 2."""
 
 
 def deadline_of(execution: Execution) -> float:
@@ -55,13 +58,16 @@ def mine(runner: Runner, query: Query, execution: Execution, deadline: float | N
     search = replace(search, longest=longest, max_patterns=execution.max_patterns, deadline=deadline)
     if isinstance(query.goal, Dofia) and (search.keep or 0) > execution.max_patterns:
         search = replace(search, keep=None)  # Either all fit, or counting them fails sooner than ranking.
-    rounds = Rounds(runner, execution)
+    if isinstance(query.goal, Mini) and query.goal.null_model == "margins":
+        search = _with_margins(search, query.goal, census)
+    advice = explaining.long_basket_advice(census.basket_lengths) if execution.progress else ""
+    rounds = Rounds(runner, execution, advice=advice)
     if execution.checkpoint is not None and search.is_ranked:
         rounds.checkpoints = Checkpoints(execution.checkpoint, query, vocabulary, runner.fingerprint())
     elif execution.checkpoint is not None:
         report.notes.append("Only dofia and mini write checkpoints, so `checkpoint` was not used.")
 
-    run = _summarise if isinstance(query.goal, Mini) else _enumerate
+    run = _summarise if isinstance(query.goal, Mini) else _rank if search.keep else _enumerate
     mined = run(rounds, search, query, vocabulary, report)
     report.complete = report.stop_reason != "time_limit"
     if not report.patterns and report.complete:
@@ -81,26 +87,71 @@ def _enumerate(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabul
             rows, report.patterns = rounds.runner.itemsets(search, vocabulary), standing.patterns
     if standing.pending:
         report.stop_reason = "time_limit"
-    elif report.patterns == search.keep:
-        report.stop_reason = "k_reached"
     return Mined(rows, report)
+
+
+def _rank(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabulary, report: Report) -> Mined:
+    goal = search.goal
+    assert isinstance(goal, Dofia)
+    # The bound must not change the result, so the count is always chosen with the same one.
+    choosing = replace(search, goal=replace(goal, bound="auto")) if query.chooses_count else search
+    with _phase("search", report, rounds.execution):
+        best = _answer(_top_k, rounds, choosing, query, report)
+        if choosing.goal != goal and report.stop_reason != "time_limit":
+            again = _top_k(rounds, replace(search, min_count=report.min_count), None)
+            best = again.answer if again.is_finished else best
+    with _phase("decode", report, rounds.execution):
+        table = decoding.dofia_table(best, search, vocabulary)
+    report.patterns = len(table)
+    if report.stop_reason != "time_limit" and report.patterns == search.keep:
+        report.stop_reason = "k_reached"
+    return Mined(table, report)
+
+
+def _top_k(rounds: Rounds, search: Search, seed: Attempt[Patterns] | None) -> Attempt[Patterns]:
+    standing = rounds.explore(search, seed.answer if seed else None)
+    return Attempt(standing.found[0], search.min_count, standing.work, not standing.pending)
 
 
 def _summarise(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabulary, report: Report) -> Mined:
     with _phase("search", report, rounds.execution):
-        if query.chooses_count:
-            summary, report.min_count = summarise_at_lowest_count(rounds, search)
-        else:
-            summary = summarise(rounds, search)
-    if report.min_count > search.min_count:
+        summary = _answer(summarise, rounds, search, query, report)
+    report.patterns = len(summary.picks)
+    if report.stop_reason != "time_limit":
+        report.stop_reason = summary.stop_reason
+    if outsized := sum(n for length, n in report.basket_lengths.items() if length > search.longest_ordinary):
         report.notes.append(
-            f"MINI chose a `min_count` of {report.min_count:,}, as lower ones would not fit its budget of "
-            "work. Give a lower one to search further."
+            f"{outsized:,} baskets have over {search.longest_ordinary:,} items, and share many by their size "
+            "alone. An itemset that is found mostly in those was not picked, unless it nearly fills them."
         )
-    report.patterns, report.stop_reason = len(summary.picks), summary.stop_reason
     rounds.counters["steps"] = summary.steps
     table = decoding.mini_table(summary, search, vocabulary)
-    return Mined(table, report, details=decoding.mini_details(summary, search))
+    return Mined(table, report, details=decoding.mini_details(summary, search, vocabulary, rounds.runner))
+
+
+def _answer(miner: Miner[Answer], rounds: Rounds, search: Search, query: Query, report: Report) -> Answer:
+    """What a top-k miner finds at the count that it was given, or that it chooses."""
+    chooses = query.chooses_count and not (rounds.checkpoints and rounds.checkpoints.fixes_count)
+    patience = _PATIENCE[report.miner]
+    attempt = (
+        at_chosen_count(miner, rounds, search, patience) if chooses else at_given_count(miner, rounds, search)
+    )
+    report.min_count = max(report.min_count, attempt.count)
+    if not attempt.is_finished or (attempt.count > search.min_count and search.is_overdue):
+        report.stop_reason = "time_limit"
+    elif attempt.count > search.min_count:
+        report.notes.append(
+            f"{report.miner.upper()} chose a `min_count` of {report.min_count:,}, as lower ones would not "
+            "fit its budget of work. Give a lower one to search further."
+        )
+    return attempt.answer
+
+
+def _with_margins(search: Search, goal: Mini, census: Census) -> Search:
+    search = replace(search, margins=Margins.fit(census, search.item_counts))
+    if goal.significance is None:
+        return search
+    return replace(search, longest_ordinary=longest_ordinary(census.basket_lengths))
 
 
 def _record_census(census: Census, query: Query, report: Report, execution: Execution) -> None:

@@ -4,16 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from spark_mining.engine import quality
-from spark_mining.engine.ranking import rank_order, rounded
+from spark_mining.engine.ranking import are_among, rank_order, rounded
 from spark_mining.engine.search import UNLIMITED, Search
 from spark_mining.engine.summary.profiles import Profiler
 from spark_mining.engine.summary.rescoring import rescore
+from spark_mining.engine.summary.tiles import TileCover
 from spark_mining.kernels import state as walker
 from spark_mining.kernels.surprise import significance_cutoffs
-from spark_mining.model.arrow import as_bytes, to_numpy
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import QUALITIES, Dofia, Mini
 from spark_mining.model.ragged import Ragged
@@ -35,6 +34,8 @@ def walker_settings(search: Search) -> dict[str, Any]:
         "baskets": search.baskets,
         "distinct_items": search.distinct_items,
         "longest": min(search.longest, search.max_size),
+        "by_length": search.is_ranked and search.margins is None,
+        "longest_ordinary": search.longest_ordinary,
     }
     if isinstance(goal, Dofia):
         intervals = {"efficient": UNLIMITED, "interval": min(goal.interval_length, UNLIMITED), "none": 0}
@@ -48,16 +49,18 @@ def walker_settings(search: Search) -> dict[str, Any]:
             "occupancy_weight": goal.occupancy_weight,
         }
     elif isinstance(goal, Mini):
-        settings |= {"objective": walker.MINI, "log_significance": log_significance(goal)}
+        objective = walker.MINI if search.margins is None else walker.MARGINS
+        settings |= {"objective": objective, "log_significance": log_significance(goal)}
     return settings | threshold_settings(search, search.cutoff)
 
 
 def threshold_settings(search: Search, cutoff: Patterns | None) -> dict[str, Any]:
     """The settings that make the walker skip whatever ranks after `cutoff`."""
-    if cutoff is None:
+    if isinstance(search.goal, Mini):
+        least = search.floor if cutoff is None else cutoff.scores["score"][0]
+        return {"threshold": least if search.margins is None else max(least, -log_significance(search.goal))}
+    if cutoff is None or not isinstance(search.goal, Dofia):
         return {"threshold": -math.inf}
-    if not isinstance(search.goal, Dofia):
-        return {"threshold": cutoff.scores["score"][0]}
     occupancy, count = quality.exact_occupancy(cutoff, 0, search.goal), cutoff.counts[0]
     fits = occupancy.denominator < UNLIMITED
     return {
@@ -77,6 +80,8 @@ def log_significance(goal: Mini) -> float:
 def eligible_scores(search: Search, sizes: np.ndarray) -> np.ndarray:
     """The score that an itemset of each size needs to stay eligible for MINI."""
     assert isinstance(search.goal, Mini)
+    if search.margins is not None:  # Its scores are already corrected for their size.
+        return np.full(len(sizes), -log_significance(search.goal))
     return significance_cutoffs(log_significance(search.goal), search.distinct_items, sizes)
 
 
@@ -85,9 +90,7 @@ def nothing(search: Search) -> Patterns:
     none = Patterns(Ragged.of([]), np.empty(0, np.int64), lengths=Ragged.of([], np.int64))
     if isinstance(search.goal, Dofia):
         return none
-    return Patterns(none.items, none.counts).scored(
-        score=np.empty(0), initial=np.empty(0), picks_seen=none.counts
-    )
+    return Patterns(none.items, none.counts).scored(score=np.empty(0), picks_seen=none.counts)
 
 
 def best_of(patterns: Patterns, search: Search) -> Patterns:
@@ -95,6 +98,16 @@ def best_of(patterns: Patterns, search: Search) -> Patterns:
     if isinstance(search.goal, Dofia):
         return patterns.take(quality.ranked(patterns, search)[0])
     return patterns.take(rank_order(patterns, rounded(patterns.scores["score"]))[: search.keep])
+
+
+def best_so_far(best: Patterns, search: Search) -> str:
+    """For a line of progress."""
+    picks = f"{len(search.cover)} picks, " if search.cover else ""
+    if not len(best):
+        return f"{picks}nothing yet"
+    if isinstance(search.goal, Dofia):
+        return f"best quality {quality.ranked(best.row(0), search)[2][0]:.3f}"
+    return f"{picks}best log10 p {min(0, -best.scores['score'][0]) / math.log(10):,.1f}"
 
 
 def cutoff_of(best: Patterns, search: Search) -> Patterns | None:
@@ -110,20 +123,19 @@ def as_candidates(
 ) -> tuple[Patterns, int]:
     """MINI's finds that can still rank after the picks of `search.cover`, and the work of rescoring them.
 
-    Without the true baskets, they are left for the driver to rescore.
+    The paper's model needs their true baskets. Without those, they are left for the driver to rescore.
     """
-    cover, initial, work = search.cover, found.scores["score"], 0
+    cover, since = search.cover, np.zeros(len(found), np.int64)
+    assert cover is not None
     floors = np.maximum(eligible_scores(search, found.items.sizes), threshold) - SCORE_SLACK
-    score, seen = initial, 0
-    if cover and profiler:
-        since = np.ones(len(found), np.int64)
-        score, work = rescore(
-            found, cover, since, floors, lambda alive: profiler(found.items.take(alive), cover)
-        )
-        score, seen = np.minimum(initial, score), len(cover)
-    found = found.scored(score=score, initial=initial, picks_seen=np.full(len(found), seen)).keep(
-        score >= floors
-    )
-    if cover and len(found):
-        found = found.keep(~to_numpy(pc.is_in(as_bytes(found.items), value_set=as_bytes(cover.picks))))
-    return found, work
+    if isinstance(cover, TileCover):
+        (score, work), seen, retired = cover.rescore(found, since, floors), len(cover), cover.retired
+    else:
+        score, work, seen, retired = found.scores["score"], 0, 0, cover.picks
+        if profiler:
+            lowest, work = rescore(
+                found, cover, since + 1, floors, lambda alive: profiler(found.items.take(alive), cover)
+            )
+            score, seen = np.minimum(score, lowest), len(cover)
+    found = found.scored(score=score, picks_seen=since + seen).keep(score >= floors)
+    return found.keep(~are_among(found.items, retired)), work

@@ -34,6 +34,15 @@ def estimate_costs(counts: np.ndarray) -> np.ndarray:
     return counts * (1 + later) ** 2
 
 
+def share_done(search: Search, pending: Sequence[Branch]) -> float:
+    """Roughly: the estimated cost of the first items with nothing left below them, as a share of all."""
+    root = root_branch(search)
+    costs, is_left = _child_costs(root), np.zeros(root.stop, bool)
+    for branch in pending:
+        is_left[branch.path[0] if branch.path else slice(branch.first, branch.stop)] = True
+    return float(costs[~is_left].sum() / costs.sum())
+
+
 def plan(branches: Sequence[Branch], budgets: Sequence[int]) -> list[Task]:
     """At most one task for each budget, loaded in proportion to it. Together they cover the branches."""
     tasks, costs = len(budgets), [_child_costs(branch) for branch in branches]

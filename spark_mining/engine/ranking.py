@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from spark_mining.model.arrow import as_bytes, to_arrow, to_numpy
 from spark_mining.model.patterns import Patterns
+from spark_mining.model.ragged import Ragged
 
 
 def rank_order(patterns: Patterns, score: np.ndarray) -> np.ndarray:
@@ -18,6 +19,12 @@ def rank_order(patterns: Patterns, score: np.ndarray) -> np.ndarray:
     keys = [(name, "descending") for name in descending] + [("items", "ascending")]
     table = pa.RecordBatch.from_arrays(columns, [*descending, "items"])
     return to_numpy(pc.sort_indices(table, sort_keys=keys)).astype(np.int64)
+
+
+def are_among(itemsets: Ragged, others: Ragged) -> np.ndarray:
+    if not itemsets.rows or not others.rows:
+        return np.zeros(itemsets.rows, bool)
+    return to_numpy(pc.is_in(as_bytes(itemsets), value_set=as_bytes(others)))
 
 
 def rounded(score: np.ndarray) -> np.ndarray:

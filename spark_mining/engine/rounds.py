@@ -1,16 +1,17 @@
 """Running one search to its end: plan, run the tasks, merge, raise the threshold, plan what came back."""
 
-import time
+import math
 from dataclasses import dataclass, field, replace
 
 from spark_mining.engine import objectives
 from spark_mining.engine.checkpoints import Checkpoints, Standing
-from spark_mining.engine.planner import plan, root_branch
+from spark_mining.engine.planner import plan, root_branch, share_done
+from spark_mining.engine.ranking import are_among
 from spark_mining.engine.runner import Runner
 from spark_mining.engine.schedule import Schedule
 from spark_mining.engine.search import Search
 from spark_mining.engine.worker import too_many_patterns
-from spark_mining.model.execution import Execution
+from spark_mining.model.execution import Execution, Phase
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.tasks import Outcome
 
@@ -24,31 +25,44 @@ class Rounds:
     runner: Runner
     execution: Execution
     checkpoints: Checkpoints | None = None
+    schedule: Schedule | None = None
+    """By default, one that fits the runner."""
+    allowance: float = math.inf
+    """The work after which a search stops."""
+    advice: str = ""
+    """What a user could do about a long search."""
     counters: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COUNTERS, 0))
 
-    def explore(
-        self, search: Search, schedule: Schedule | None = None, allowance: float = float("inf")
-    ) -> Standing:
-        """Search until done, the deadline or `allowance` units of work. `pending` then says what is left."""
-        schedule = schedule or Schedule.fitting(self.runner, self.execution, search)
-        standing = self.checkpoints.load(search) if self.checkpoints else None
+    def explore(self, search: Search, seeds: Patterns | None = None) -> Standing:
+        """Search until done, the deadline or the end of the allowance. `pending` then says what is left.
+
+        `seeds` are patterns that the search would find, which give it a threshold from the start.
+        """
+        schedule = self.schedule or Schedule.fitting(self.runner, self.execution, search)
+        standing = self.checkpoints.load(search, self.allowance) if self.checkpoints else None
         if standing is None:
-            root = root_branch(search)
-            standing = Standing(
-                [root] if root.stop else [], [objectives.nothing(search)] if search.is_ranked else []
-            )
-        while standing.pending and time.time() < search.deadline and standing.work < allowance:
+            root, found = root_branch(search), [seeds or objectives.nothing(search)] * search.is_ranked
+            standing = Standing([root] if root.stop else [], found)
+        while standing.pending and not search.is_overdue and standing.work < self.allowance:
             if self.execution.progress:
-                self.execution.progress("search", None)
-            self._run_round(search, standing, schedule, allowance)
+                self.execution.progress(self._phase(search, standing), share_done(search, standing.pending))
+            self._run_round(search, standing, schedule)
             if self.checkpoints:
-                self.checkpoints.save(search, standing)
+                self.checkpoints.save(search, self.allowance, standing)
         self.counters["nodes"] += standing.nodes
         self.counters["work"] += standing.work
         return standing
 
-    def _run_round(self, search: Search, standing: Standing, schedule: Schedule, allowance: float) -> None:
-        tasks = plan(standing.pending, schedule.budgets(standing, allowance - standing.work))
+    def _phase(self, search: Search, standing: Standing) -> Phase:
+        so_far = (
+            objectives.best_so_far(standing.found[0], search)
+            if search.keep
+            else f"{standing.patterns:,} patterns"
+        )
+        return Phase("search", f"at count {search.min_count:,}, {so_far}", self.advice)
+
+    def _run_round(self, search: Search, standing: Standing, schedule: Schedule) -> None:
+        tasks = plan(standing.pending, schedule.budgets(standing, self.allowance - standing.work))
         cutoff = objectives.cutoff_of(standing.found[0], search) if search.keep else None
         outcomes = self.runner.run(replace(search, cutoff=cutoff), tasks)
         self.counters["rounds"] += 1
@@ -65,7 +79,10 @@ def _absorb(standing: Standing, outcomes: list[Outcome], search: Search) -> None
     standing.patterns += sum(outcome.patterns for outcome in outcomes)
     if standing.patterns > search.max_patterns:
         raise too_many_patterns(search)
-    if search.is_ranked:
-        standing.found += [patterns for outcome in outcomes for _, patterns in outcome.found]
+    found = [patterns for outcome in outcomes for _, patterns in outcome.found]
     if search.keep:
-        standing.found = [objectives.best_of(Patterns.concat(standing.found), search)]
+        best, new = standing.found[0], Patterns.concat(found)
+        new = new.keep(~are_among(new.items, best.items))  # A seed may be found again.
+        standing.found = [objectives.best_of(Patterns.concat([best, new]), search)]
+    elif search.is_ranked:
+        standing.found += found

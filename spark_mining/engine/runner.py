@@ -1,16 +1,15 @@
 """What the engine needs from a place to run."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
 
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover
-from spark_mining.engine.summary.profiles import Profiles
-from spark_mining.model.baskets import Baskets, Census, Vocabulary
+from spark_mining.model.baskets import Baskets, Census, IndexedBaskets, Vocabulary
 from spark_mining.model.dataset import Rows
 from spark_mining.model.query import Query
-from spark_mining.model.ragged import Ragged
 from spark_mining.model.tasks import Outcome, Task
+
+Value = TypeVar("Value")
 
 
 class Runner(Protocol):
@@ -21,8 +20,8 @@ class Runner(Protocol):
     """How many tasks run at once."""
     round_cost: int
     """The work that one slot could do in the time it takes to start a round."""
-    profiles_locally: bool
-    """Whether `profile` is cheap enough to call for a few itemsets at a time."""
+    scans_locally: bool
+    """Whether `scan` is cheap enough to call for a few itemsets at a time."""
 
     def census(self, query: Query) -> Census:
         """Clean the baskets and count their items."""
@@ -48,5 +47,5 @@ class Runner(Protocol):
     def itemsets(self, search: Search, vocabulary: Vocabulary) -> Rows:
         """All that unranked rounds found, through `decoding.itemset_batches`, in order of position."""
 
-    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        """A `Profiler` over all baskets. `Profiles.merge` adds up those of separate parts."""
+    def scan(self, measure: Callable[[IndexedBaskets], Value], add: Callable[[Value, Value], Value]) -> Value:
+        """`measure` of each part of the loaded baskets, added up."""

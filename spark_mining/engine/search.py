@@ -2,11 +2,14 @@
 
 import math
 import sys
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from spark_mining.engine.summary.cover import Cover
+from spark_mining.engine.summary.margins import Margins
+from spark_mining.engine.summary.tiles import TileCover
 from spark_mining.model.baskets import Vocabulary
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import Dofia, Goal, Itemsets, Query
@@ -33,8 +36,14 @@ class Search:
     """How many of the best patterns a ranked search wants, or None for all."""
     cutoff: Patterns | None = None
     """The last of the `keep` best patterns known so far: the threshold that every task starts from."""
-    cover: Cover | None = None
+    floor: float = -math.inf
+    """A score below which MINI wants no candidate for now."""
+    cover: Cover | TileCover | None = None
     """The picks after which MINI's candidates are to be scored."""
+    margins: Margins | None = None
+    """MINI's null model, unless that is the paper's."""
+    longest_ordinary: int = UNLIMITED
+    """Longer baskets cannot carry one of MINI's candidates alone."""
 
     @classmethod
     def of(cls, query: Query, vocabulary: Vocabulary, min_count: int) -> "Search":
@@ -50,6 +59,10 @@ class Search:
             longest=len(vocabulary.counts),
             keep=None if isinstance(query.goal, Itemsets) else query.goal.k,
         )
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.time() >= self.deadline
 
     @property
     def is_ranked(self) -> bool:

@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import cached_property
 from typing import TypeVar
 
 import pyarrow as pa
@@ -12,14 +11,12 @@ import pyarrow as pa
 from spark_mining.engine import encoding
 from spark_mining.engine.cleaning import census_of, clean
 from spark_mining.engine.decoding import itemset_batches, result_schema
+from spark_mining.engine.runner import Value
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover
-from spark_mining.engine.summary.profiles import Profiler, Profiles
 from spark_mining.engine.worker import run_task
-from spark_mining.model.baskets import Baskets, Census, Vocabulary
+from spark_mining.model.baskets import Baskets, Census, IndexedBaskets, Vocabulary
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import Query
-from spark_mining.model.ragged import Ragged
 from spark_mining.model.tasks import Outcome, Position, Task
 
 Job = TypeVar("Job")
@@ -51,7 +48,7 @@ def map_on_threads(
 class ThreadRunner:
     name = "threads"
     round_cost = 10_000_000
-    profiles_locally = True
+    scans_locally = True
 
     def __init__(
         self,
@@ -114,9 +111,5 @@ class ThreadRunner:
         schema = result_schema(search.goal.name, vocabulary.labels.type)
         return pa.Table.from_batches([batch for batches in decoded for batch in batches], schema)
 
-    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        return self._profiler(itemsets, cover)
-
-    @cached_property
-    def _profiler(self) -> Profiler:
-        return Profiler(self._data)
+    def scan(self, measure: Callable[[IndexedBaskets], Value], add: Callable[[Value, Value], Value]) -> Value:
+        return measure(self._data)

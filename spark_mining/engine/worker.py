@@ -1,6 +1,5 @@
 """The function that every runner applies to a task."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,10 +8,10 @@ import numpy as np
 from spark_mining.engine import objectives, quality
 from spark_mining.engine.planner import estimate_costs
 from spark_mining.engine.search import UNLIMITED, Search
+from spark_mining.engine.summary.cover import Cover
 from spark_mining.engine.summary.profiles import Profiler
-from spark_mining.engine.summary.rescoring import most_work_to_rescore
 from spark_mining.kernels import cubes
-from spark_mining.kernels.walker import NO_DISCOUNTS, Walker
+from spark_mining.kernels.walker import NO_WEIGHTINGS, Walker
 from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.errors import LimitError
 from spark_mining.model.patterns import Patterns
@@ -56,12 +55,11 @@ class _Worker:
     def __init__(self, data: IndexedBaskets, search: Search, task: Task, stopped: Callable[[], bool]) -> None:
         self.search, self.task, self.stopped = search, task, stopped
         self.settings = objectives.walker_settings(search) | {"shallow": task.shallow}
-        surprisal = (
-            -np.log(search.item_counts / search.baskets) if search.goal.name == "mini" else np.empty(0)
-        )
-        discounts = search.cover.discounts() if search.cover else NO_DISCOUNTS
-        self.walker = Walker(data, self.settings, search.required, surprisal, discounts)
-        self.profiler = Profiler(data) if search.cover and not task.shallow else None
+        by_paper = isinstance(search.cover, Cover)
+        surprisal = -np.log(search.item_counts / search.baskets) if by_paper else np.empty(0)
+        weights = NO_WEIGHTINGS if search.cover is None else search.cover.weightings
+        self.walker = Walker(data, self.settings, search.required, surprisal, weights)
+        self.profiler = Profiler(data) if by_paper and search.cover and not task.shallow else None
         self.outcome = Outcome()
         self.best = objectives.nothing(search) if search.keep else None
         self.unmerged: list[Patterns] = []
@@ -87,7 +85,7 @@ class _Worker:
         return outcome
 
     def must_stop(self) -> bool:
-        return time.time() >= self.search.deadline or self.stopped()
+        return self.search.is_overdue or self.stopped()
 
     def explore(self, branch: Branch) -> None:
         """Past the budget, give up one level at a time: deep nodes cost more to restart than to finish."""
@@ -127,7 +125,7 @@ class _Worker:
         if not self.search.cover:
             return size
         # Rescoring can cost far more than the walk, and comes in bursts that must not outrun the budget.
-        return max(_LEAST_BATCH, min(max(size, 512), work // most_work_to_rescore(self.search.cover)))
+        return max(_LEAST_BATCH, min(max(size, 512), work // self.search.cover.most_work_to_rescore()))
 
     def collect(self, position: Position) -> None:
         found = self.walker.take_patterns()

@@ -187,6 +187,20 @@ def _split_off_full_rows(state: State, node: Record, full: Pointer, others: Poin
 
 
 @helper
+def _baskets_lost_per_item(state: State, node: Record, planes: Pointer, depth: int, spare: Pointer) -> float:
+    """Each added item loses the baskets that lack it, and one basket lacks only so many of the tail."""
+    rows, shifts, words = at(state.stack, node.rows), at(state.stack, node.shifts), node.words
+    least_extension = commonest = 0
+    for bit in range(depth - 1, -1, -1):
+        select_at_least(spare, rows, planes, depth, least_extension + (1 << bit), words)
+        least_extension += (count_both(spare, spare, shifts, words) == node.count) << bit
+    for column in range(node.tail, node.end):
+        commonest = max(commonest, state.column_counts[column])
+    state.progress[0].work += depth * depth * words // 3
+    return (node.count - commonest) / max(1, node.end - node.tail - least_extension)
+
+
+@helper
 def narrow(state: State, node: Record) -> bool:
     """Whether the bound leaves any descendant possible.
 
@@ -206,11 +220,14 @@ def narrow(state: State, node: Record) -> bool:
         select_at_least(full, rows, planes, depth, node.end - node.tail, words)
         sure, sure_total = _split_off_full_rows(state, node, full, others)
 
+        lost = _baskets_lost_per_item(state, node, planes, depth, loose) if settings.peels else 0.0
+
         best, least, passing = _WORSE, node.count, 0
         for v in range(first_v, last_v + 1):
             long_enough = at(hopeful, passing * words)
             select_at_least(long_enough, others, planes, depth, v, words)
             most = sure + count_both(long_enough, long_enough, shifts, words)
+            most = min(most, int(node.count - v * lost + 1e-6))
             state.progress[0].work += 20 + depth * words // 3
             if most < node.min_count:
                 break

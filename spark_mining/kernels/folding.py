@@ -8,9 +8,9 @@ row keeps the barred items that all its rows hold, which is all that the test of
 from spark_mining.kernels.bitmaps import bit_length, fill
 from spark_mining.kernels.compiler import helper, inlined
 from spark_mining.kernels.machine import Pointer, Record, at, lowest_bit, popcount
-from spark_mining.kernels.nodes import column_rows
+from spark_mining.kernels.nodes import column_rows, has_outsized_rows
 from spark_mining.kernels.rows import scramble
-from spark_mining.kernels.state import ALL, MAXIMAL, UNRANKED, State
+from spark_mining.kernels.state import ALL, MAXIMAL, State
 
 _WORK_PER_WORD = 400
 _LEAST_WORDS = 24
@@ -40,7 +40,8 @@ def is_due(state: State, node: Record) -> bool:
         and state.progress[0].work - node.unfolded_since > _WORK_PER_WORD * node.words
         and node.end - _first_column(state, node) <= 64
         and node.has_barred_bits != 0
-        and state.settings[0].objective == UNRANKED
+        and not state.settings[0].by_length
+        and not has_outsized_rows(state, node)
     )
 
 

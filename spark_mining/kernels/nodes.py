@@ -69,6 +69,13 @@ def sort_tail(state: State, node: Record) -> None:
 
 
 @inlined
+def has_outsized_rows(state: State, node: Record) -> bool:
+    """Such rows have the last words of a matrix to themselves, and their matrix is never folded."""
+    longest = state.stack[node.lengths + node.words - 1] if node.slots >= 0 else 0
+    return longest > state.settings[0].longest_ordinary
+
+
+@inlined
 def count_length(state: State, node: Record, rows: Pointer, within: Pointer, word: int) -> tuple[int, int]:
     """The baskets in both sets that are as long as those of `word`, and the first word of longer ones."""
     shifts, lengths = at(state.stack, node.shifts), at(state.stack, node.lengths)

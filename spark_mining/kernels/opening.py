@@ -4,12 +4,12 @@ Intersecting the parent's bitmaps wins on dense data. Reading the child's rows w
 also yields a smaller matrix for everything below.
 """
 
-from spark_mining.kernels import mini
+from spark_mining.kernels import margins, mini
 from spark_mining.kernels.bitmaps import count_both, fill, intersect, is_subset
 from spark_mining.kernels.compiler import helper, inlined
 from spark_mining.kernels.machine import Record, at, int64, lowest_bit
 from spark_mining.kernels.nodes import column_rows, copy_column, set_column
-from spark_mining.kernels.state import ALL, MAXIMAL, MINI, NO_ROOM, OPENED, REJECTED, UNRANKED, State
+from spark_mining.kernels.state import ALL, MARGINS, MAXIMAL, MINI, NO_ROOM, OPENED, REJECTED, State
 
 _IN_ITEMSET = -(1 << 60)
 _SHIFTS = 64
@@ -33,7 +33,7 @@ def is_sparse(state: State, parent: Record, column: int) -> bool:
         return False
     later = parent.end - column - 1
     intersections = later * min(later, 6) + (column - parent.barred) // 2
-    if state.settings[0].objective != UNRANKED:
+    if state.settings[0].by_length:
         cell_cost = 32 if state.settings[0].objective == MINI else 4  # DOFIA's bound gains from fewer words.
         return intersections * (words - min(count, 30)) > cell_cost * count * parent.row_size + 300
     return intersections * (words + 8) > 6 * count * parent.row_size + 300
@@ -105,6 +105,9 @@ def open_by_rows(state: State, parent: Record, column: int, child: Record, is_ro
     if status == OPENED:
         if state.settings[0].objective == MINI and not state.settings[0].shallow:
             mini.screen(state, child, rows, distinct)
+            _drop_rare_barred(state, child)
+        elif state.settings[0].objective == MARGINS and not state.settings[0].shallow:
+            margins.screen(state, child, rows, distinct)
             _drop_rare_barred(state, child)
         status = _build_matrix(state, rows, distinct, child)
 
@@ -208,13 +211,13 @@ def _assign_slots(state: State, rows: int, child: Record) -> int:
     """Give each gathered row a bit, in a word of rows of its own weight and length. Returns the words."""
     data, slot_of = state.data, at(state.stack, child.top)
     next_slot = at(slot_of, rows)
-    by_length = state.settings[0].objective != UNRANKED
+    by_length, ordinary = state.settings[0].by_length, state.settings[0].longest_ordinary
     words = shifts_open = 0
     length = -1
     for index in range(rows):
         row = state.gathered[index]
         shift = int64(data.shifts[row])
-        if by_length and data.lengths[row] != length:
+        if data.lengths[row] != length and (by_length or length <= ordinary < data.lengths[row]):
             length, shifts_open = data.lengths[row], 0
         if not shifts_open >> shift & 1 or next_slot[shift] & 63 == 0:
             shifts_open |= 1 << shift

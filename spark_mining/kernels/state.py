@@ -2,8 +2,8 @@
 
 A node of the search is a frame. Its baskets are a bitmap over the rows of a matrix, which has one
 column of bits for each item that still matters. A node shares its parent's matrix until the rows have
-thinned enough to repay a new one. All rows in one word of a matrix have the same weight and, in a ranked
-search, the same length, with the words running from the shortest baskets to the longest.
+thinned enough to repay a new one. All rows in one word of a matrix have the same weight and, if the score
+needs it, the same length, with the words running from the shortest baskets to the longest.
 
 A node's columns are contiguous: first the barred items, which belong to other subtrees and serve only
 to judge closedness, then the tail, the items that its descendants may add, rarest first.
@@ -17,8 +17,8 @@ from spark_mining.model.baskets import IndexedBaskets
 
 # Which itemsets the walker visits.
 ALL, CLOSED, MAXIMAL = range(3)
-# What it scores them by.
-UNRANKED, DOFIA, MINI = range(3)
+# What it scores them by. MINI has an objective for each null model.
+UNRANKED, DOFIA, MINI, MARGINS = range(4)
 # DOFIA's quality functions, in the order of `model.query.QUALITIES`.
 SUM, F1, PRODUCT, OCCUPANCY = range(4)
 # Why it returned.
@@ -54,7 +54,9 @@ FRAME = _record(
 )
 
 SETTINGS = _record(
-    "target objective min_size max_size max_optional baskets distinct_items longest shallow picks "
+    "target objective min_size max_size max_optional baskets distinct_items longest shallow weightings "
+    # Whether each word of a matrix has one basket length. If not, only outsized rows are kept apart.
+    "by_length longest_ordinary "
     # DOFIA. `interval` is 1 for F′, the paper's interval length for F̂, huge for F and 0 for no bound.
     "arithmetic quality interval peels "
     # The k-th best so far, for pruning ties. Its occupancy is a fraction, with denominator 0 if unknown.
@@ -77,15 +79,14 @@ class Output(NamedTuple):
     lengths: np.ndarray
 
 
-class Discounts(NamedTuple):
-    """What each of MINI's picks does to the weights in a bound: see `surprise.discounted`."""
+class Weightings(NamedTuple):
+    """Several ways for MINI's bounds to weigh the items: see `margins` and `surprise.discounted`."""
 
     bases: np.ndarray
-    """By pick, −ln of its support."""
+    """By weighting, what the empty itemset weighs."""
     starts: np.ndarray
-    """By item, where its row of `changes` starts, or -1 if no pick has it."""
-    changes: np.ndarray
-    """By pick, what is added to an item's weight."""
+    """By item, where its row of `values` starts, or -1 if it has none."""
+    values: np.ndarray
 
 
 class State(NamedTuple):
@@ -117,11 +118,14 @@ class State(NamedTuple):
     cutoff_items: np.ndarray
 
     # MINI.
-    discounts: Discounts
-    by_pick: np.ndarray
-    """Scratch."""
+    weights: Weightings
+    sums: np.ndarray
+    """Scratch, by weighting."""
     cutoffs: np.ndarray
-    """By size, the score that is significant."""
+    """By size, the score that is significant or, under the margins model, the correction."""
     counts_by_weight: np.ndarray
     counts_by_size: np.ndarray
-    """Memos of the count that it takes to reach the threshold; 0 where unknown."""
+    """Memos of the count that it takes to reach the threshold; 0 where unknown.
+
+    The margins model uses the first as scratch, all zero between uses.
+    """

@@ -65,7 +65,7 @@ def discounted(state: State, node: Record, end: int, weight: int) -> int:
 
     The baskets of a pick hold its items for certain, and they alone give p_items a lower bound.
     """
-    picks, discounts, sums = state.settings[0].picks, state.discounts, state.by_pick
+    picks, discounts, sums = state.settings[0].weightings, state.weights, state.sums
     if not picks:
         return weight
     for pick in range(picks):
@@ -75,7 +75,7 @@ def discounted(state: State, node: Record, end: int, weight: int) -> int:
             state.stack[node.itemset - index - 1] >> 1 if index < 0 else state.column_items[node.tail + index]
         )
         if discounts.starts[item] >= 0:
-            changes = at(discounts.changes, discounts.starts[item])
+            changes = at(discounts.values, discounts.starts[item])
             for pick in range(picks):
                 sums[pick] += changes[pick]
     state.progress[0].work += (node.size + end - node.tail) * (2 + picks // 4)

@@ -5,7 +5,7 @@ baskets hold, and is rejected if they all hold a barred one. Each closed itemset
 once, with no shared store of results.
 """
 
-from spark_mining.kernels import dofia, folding, mini, surprise
+from spark_mining.kernels import dofia, folding, margins, mini, surprise
 from spark_mining.kernels.bitmaps import count_both, intersect
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.machine import Record, at, pointers
@@ -17,6 +17,7 @@ from spark_mining.kernels.state import (
     CLOSED,
     DOFIA,
     DONE,
+    MARGINS,
     MAXIMAL,
     MINI,
     NEEDS_ROOM,
@@ -100,6 +101,8 @@ def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
     # The last children have the shortest tails, which may leave them short of `min_size`.
     too_small = max(0, settings.min_size - child.size - 1)
     child.next, child.stop, child.stamp = 0, max(0, child.end - child.tail - too_small), -1
+    if settings.objective == MARGINS and child.stop and not settings.shallow:
+        child.stop = min(child.stop, margins.hopeful_children(state, child))
     child.unfolded_since = state.progress[0].work
     return OPENED
 
@@ -134,6 +137,8 @@ def _has_hope(state: State, node: Record) -> bool:
         return dofia.narrow(state, node)
     if settings.objective == MINI:
         return mini.narrow(state, node)
+    if settings.objective == MARGINS:
+        return margins.narrow(state, node)
     return True
 
 
@@ -147,6 +152,8 @@ def _report(state: State, node: Record) -> None:
     if settings.objective == DOFIA and not dofia.evaluate(state, node):
         return
     if settings.objective == MINI and not surprise.evaluate(state, node):
+        return
+    if settings.objective == MARGINS and not margins.evaluate(state, node):
         return
     itemset, items = at(state.stack, node.itemset), at(output.items, output.offsets[index])
     flag_bits = 0 if settings.target == ALL else 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from spark_mining.kernels import state as layout
 from spark_mining.kernels.indexing import rows_holding
-from spark_mining.kernels.state import Discounts, Output, State
+from spark_mining.kernels.state import Output, State, Weightings
 from spark_mining.kernels.surprise import WEIGHT_LEVELS, significance_cutoffs
 from spark_mining.kernels.walk import walk
 from spark_mining.model.baskets import IndexedBaskets
@@ -18,7 +18,7 @@ from spark_mining.model.tasks import Branch, Position
 _OUTPUT_PATTERNS = 1 << 17
 _OUTPUT_ITEMS = 1 << 21
 _STALE = 1.03
-NO_DISCOUNTS = Discounts(np.empty(0), np.empty(0, np.int64), np.empty(0))
+NO_WEIGHTINGS = Weightings(np.empty(0), np.empty(0, np.int64), np.empty(0))
 
 
 class Walker:
@@ -30,17 +30,22 @@ class Walker:
         settings: dict[str, Any],
         required: np.ndarray,
         surprisal: np.ndarray,
-        discounts: Discounts = NO_DISCOUNTS,
+        weights: Weightings = NO_WEIGHTINGS,
     ) -> None:
         items, rows = len(data.holder_offsets) - 1, len(data.lengths)
         longest = min(items, int(data.lengths[-1])) if rows else 0
         scale = min(_OUTPUT_PATTERNS, max(256, len(data.items) * 4))
         item_room = min(_OUTPUT_ITEMS, 16 * scale)
-        ranked = settings["objective"] != layout.UNRANKED
         cutoffs = np.empty(0)
         if settings["objective"] == layout.MINI:
             sizes = np.arange(max(2, settings["longest"]) + 1)
             cutoffs = significance_cutoffs(settings["log_significance"], settings["distinct_items"], sizes)
+        elif settings["objective"] == layout.MARGINS:
+            # Past two thirds of the items the correction falls again. The bound needs one that never does.
+            cutoffs = significance_cutoffs(
+                0.0, settings["distinct_items"], np.arange(settings["longest"] + 1)
+            )
+            cutoffs = np.minimum(cutoffs, cutoffs[-1])
         self._state = State(
             data=data,
             output=Output(
@@ -50,7 +55,9 @@ class Walker:
                 scores=np.empty(scale),
                 length_offsets=np.zeros(scale + 1, np.int64),
                 # No node has more distinct lengths than there are rows.
-                lengths=np.empty(item_room + 2 * rows if ranked else 0, np.int64),
+                lengths=np.empty(
+                    item_room + 2 * rows if settings["objective"] == layout.DOFIA else 0, np.int64
+                ),
             ),
             settings=np.zeros(1, layout.SETTINGS),
             progress=np.zeros(1, layout.PROGRESS),
@@ -68,8 +75,8 @@ class Walker:
             in_branch=np.empty(rows, np.uint8),
             gathered=np.empty(rows + 1, np.int32),
             cutoff_items=np.empty(items, np.int64),
-            discounts=discounts,
-            by_pick=np.empty(len(discounts.bases)),
+            weights=weights,
+            sums=np.empty(len(weights.bases)),
             cutoffs=cutoffs,
             counts_by_weight=np.zeros(WEIGHT_LEVELS if len(cutoffs) else 0, np.int64),
             counts_by_size=np.zeros(len(cutoffs), np.int64),
@@ -79,7 +86,7 @@ class Walker:
         self._progress["items_capacity"] = self._progress["lengths_capacity"] = item_room
         self._branch: Branch | None = None
         self._solved_for = 0.0
-        self.configure(settings | {"picks": len(discounts.bases)})
+        self.configure(settings | {"weightings": len(weights.bases)})
 
     @property
     def nodes(self) -> int:

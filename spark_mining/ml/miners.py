@@ -50,6 +50,9 @@ class _DOFIAParams(_SharedParams):
 
 class _MINIParams(_SharedParams):
     k = Option(whole, Mini.k, "The most patterns to pick.")
+    nullModel = Option(
+        text, Mini.null_model, "What chance keeps: margins, or paper for the paper's two tests."
+    )
     significance = Option(real, Mini.significance, "The level of the test. None also ranks likely noise.")
     maxCandidates = Option(whole, None, "Re-rank only this many candidates, which may change later picks.")
     maxSteps = Option(whole, None, "Stop re-ranking after this many steps.")
@@ -84,7 +87,7 @@ class ClosedItemsetsModel(_PatternsModel, _SharedParams, public=True):
 
 
 class DOFIA(Miner[DOFIAModel], _DOFIAParams, public=True):
-    """The k itemsets that are common and fill most of their baskets. The default support is 0.005."""
+    """The k itemsets that are common and fill most of their baskets. It needs no threshold."""
 
     _model_class = DOFIAModel
 

@@ -18,6 +18,8 @@ class Census:
     labels: pa.Array
     """The items, in any order. A runner may leave out the rare ones, beyond the 20 commonest."""
     counts: np.ndarray
+    items_by_count: dict[int, int]
+    """How many items have each count, rare ones included."""
     basket_lengths: dict[int, int]
     dropped: dict[str, int]
 
@@ -59,3 +61,6 @@ class IndexedBaskets(NamedTuple):
     bitmap_starts: np.ndarray
     bitmaps: np.ndarray
     """The same rows as bits, from `bitmap_starts[i]`, which is -1 for an item too rare to repay them."""
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        return 1 << self.shifts[rows].astype(np.int64)

@@ -10,8 +10,20 @@ from spark_mining.model.paths import is_uri
 
 SHIPPING = ("auto", "whole", "shuffled")
 
-# Called on the driver with a phase ("search", say) and the fraction done, or None if that is unknown.
 Progress = Callable[[str, float | None], None]
+"""Called on the driver with a phase ("search", say) and the fraction done, or None if that is unknown."""
+
+
+class Phase(str):
+    """The name of a phase, with a `detail` of how far it has come and any `advice` if it drags on."""
+
+    detail: str
+    advice: str
+
+    def __new__(cls, name: str, detail: str = "", advice: str = "") -> "Phase":
+        phase = super().__new__(cls, name)
+        phase.detail, phase.advice = detail, advice
+        return phase
 
 
 @dataclass(kw_only=True)

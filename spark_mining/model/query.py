@@ -11,6 +11,7 @@ from spark_mining.model.errors import OptionError
 OCCUPANCIES = ("harmonic", "arithmetic")
 QUALITIES = ("sum", "f1", "product", "occupancy")
 BOUNDS = ("auto", "efficient", "tightest", "interval", "none")
+NULL_MODELS = ("margins", "paper")
 LOWEST_DEFAULT_COUNT = 2
 
 
@@ -101,6 +102,7 @@ class Mini:
     """Up to k surprising closed itemsets, each judged after those before it."""
 
     k: int = 20
+    null_model: str = "margins"
     significance: float | None = 0.05
     max_candidates: int | None = None
     max_steps: int | None = None
@@ -109,6 +111,7 @@ class Mini:
 
     def __post_init__(self) -> None:
         self.k = checks.whole_number("k", self.k)
+        checks.choice("null_model", self.null_model, NULL_MODELS)
         if self.significance is not None:
             self.significance = checks.number("significance", self.significance, most=1, zero=False)
         if self.max_candidates is not None:
@@ -127,9 +130,9 @@ class Query:
 
     @property
     def chooses_count(self) -> bool:
-        """Whether MINI is left to find its own `min_count`."""
-        given = (self.constraints.min_count, self.constraints.min_support, self.goal.default_support)
-        return all(threshold is None for threshold in given)
+        """Whether a top-k miner is left to find its own `min_count`."""
+        is_top_k = not isinstance(self.goal, Itemsets) and self.goal.k is not None
+        return is_top_k and self.constraints.min_count is None and self.constraints.min_support is None
 
     def min_count(self, baskets: int) -> int:
         """The threshold for data of this size. If the query chooses its own, the lowest that it may."""

@@ -51,8 +51,10 @@ class Mined:
     `details` holds small tables, each led by the group columns:
 
     - "groups", with `group_by`: baskets, distinct_items, min_count, complete, stop_reason.
-    - "picks", for MINI: rank, null_model ("items" or "baskets"), log10_p_items, log10_p_baskets,
-      log10_cutoff, penalised_by (the ranks of the picks that raised its p-value).
+    - "picks", for MINI: rank, log10_cutoff, penalised_by (the ranks of the picks that raised its p-value).
+      Under the margins model: also_counts (how many of its baskets hold each of `also`), near_misses,
+      key_items and key_count. Under the paper's: null_model ("items" or "baskets"), log10_p_items and
+      log10_p_baskets.
     - "tiles", for MINI: ranks (a set of picks), baskets (how many hold exactly those picks).
     """
 

@@ -7,7 +7,7 @@ from spark_mining.model.dataset import ITEMS, is_spark
 from spark_mining.model.errors import OptionError
 from spark_mining.model.report import Mined, Report
 from spark_mining.report import excerpt, glossary
-from spark_mining.report.wording import amount, counted, group_name, itemset, percent, probability
+from spark_mining.report.wording import amount, counted, group_name, itemset, label, percent, probability
 
 Row = dict[str, Any]
 
@@ -64,11 +64,15 @@ def picks(mined: Mined, limit: int) -> list[Row]:
 def reasons(rows: list[Row], rank: int, report: Report) -> list[str]:
     """The sentences about one of MINI's picks. `rows` holds it and all before it."""
     pick = rows[rank - 1]
-    sentences = [_observed(pick, report), _penalties(pick, rows), *_decided(pick)]
+    cutoff = probability(pick["log10_cutoff"])
+    if glossary.keeps_margins(report):
+        sentences = [_observed(pick, report), *_surroundings(pick), _penalties(pick, rows)]
+        level = f"That allows for the number of itemsets of this size, and had to be at most {cutoff}."
+    else:
+        sentences = [_observed(pick, report), _penalties(pick, rows), *_decided(pick)]
+        level = f"To be significant at this size, p had to be at most {cutoff}."
     if report.options["significance"] is not None:
-        sentences.append(
-            f"To be significant at this size, p had to be at most {probability(pick['log10_cutoff'])}."
-        )
+        sentences.append(level)
     if not pick["exact"]:
         sentences.append("A limit cut the search short, so a better pick may exist.")
     return sentences
@@ -80,12 +84,37 @@ def _held(row: Row, report: Report) -> str:
 
 def _observed(pick: Row, report: Report) -> str:
     expected = pick["expected_count"]
+    keeps_margins = glossary.keeps_margins(report)
     if expected < 0.001:
-        return f"{_held(pick, report)}, where independent items would be expected in fewer than 0.001."
-    return (
-        f"{_held(pick, report)}: {amount(pick['count'] / expected)} times the {amount(expected)} "
-        "expected if its items were independent."
+        chance = "chance would put it" if keeps_margins else "independent items would be expected"
+        return f"{_held(pick, report)}, where {chance} in fewer than 0.001."
+    basis = (
+        "from how common its items are and how long the baskets are"
+        if keeps_margins
+        else "if its items were independent"
     )
+    times = amount(pick["count"] / expected)
+    return f"{_held(pick, report)}: {times} times the {amount(expected)} expected {basis}."
+
+
+def _surroundings(pick: Row) -> list[str]:
+    """What identifies a long pick, what comes with it, and which other baskets it stands for."""
+    sentences = []
+    if len(pick["key_items"]) < len(pick[ITEMS]):
+        holders, share = counted(pick["key_count"], "basket"), percent(pick["count"] / pick["key_count"])
+        sentences.append(
+            f"Key items: {itemset(pick['key_items'])}. Of the {holders} with these, {share} hold all "
+            f"{len(pick[ITEMS]):,} items."
+        )
+    if pick["also"]:
+        shares = sorted(zip(pick["also_counts"], pick["also"], strict=True), key=lambda each: -each[0])
+        named = [f"{label(item)} ({percent(count / pick['count'])})" for count, item in shares]
+        sentences.append(f"Its baskets often also hold {itemset(named)}.")
+    if pick["near_misses"]:
+        sentences.append(
+            f"It also accounts for {counted(pick['near_misses'], 'other basket')} with most of these items."
+        )
+    return sentences
 
 
 def _penalties(pick: Row, rows: list[Row]) -> str:
@@ -97,7 +126,7 @@ def _penalties(pick: Row, rows: list[Row]) -> str:
 
 
 def _overlap(pick: Row, earlier: Row) -> str:
-    theirs = set(earlier[ITEMS])
+    theirs = {*earlier[ITEMS], *earlier.get("also", ())}
     shared = [item for item in pick[ITEMS] if item in theirs]
     return f"pick {earlier['rank']} (shares {itemset(shared, 50) if shared else 'baskets but no item'})"
 

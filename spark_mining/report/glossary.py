@@ -75,9 +75,18 @@ MEASURES = {
     "f1": Measure(wording.percent, "The harmonic mean of each basket's precision and recall, on average."),
 }
 
-SIDES = {
+LISTS = {
+    "also": "Other items that often come with the pattern. The other columns leave them out.",
     "antecedent": "The rule's “if” side: the items that a basket is known to hold.",
     "consequent": "The rule's “then” side: the items that such a basket tends to hold too.",
+}
+
+_UNDER_MARGINS = {
+    "expected_count": "How many baskets would hold the pattern by chance, given how common each item is and "
+    "how long each basket is.",
+    "lift": "The count over the expected count. 1 means no link.",
+    "log10_p_initial": "The chance that luck gives any pattern of this size so high a count, as a power of "
+    "ten: -6 is one in a million. Lower is more surprising.",
 }
 
 _QUALITIES = {
@@ -94,11 +103,17 @@ def is_measure(column: str, report: Report) -> bool:
     return column in own
 
 
+def keeps_margins(report: Report) -> bool:
+    return report.options.get("null_model") == "margins"
+
+
 def quality_formula(report: Report) -> str:
     return _QUALITIES[report.options["quality"]].format_map(report.options)
 
 
 def meaning(column: str, report: Report) -> str:
+    if column in _UNDER_MARGINS and keeps_margins(report):
+        return _UNDER_MARGINS[column]
     if column == "quality":
         return f"{MEASURES[column].meaning} {quality_formula(report)}."
     if column == "log10_p" and report.miner == "rules":

@@ -7,6 +7,7 @@ import pyarrow as pa
 from rich.cells import cell_len
 
 from spark_mining.model.arrow import is_list
+from spark_mining.model.dataset import ITEMS
 from spark_mining.model.report import Mined
 from spark_mining.report import excerpt, glossary, wording
 
@@ -64,9 +65,14 @@ def tabulate(mined: Mined, rows: pa.Table) -> Table:
         elif glossary.is_measure(field.name, mined.report):
             columns.append(Column(field.name, "number", values, glossary.meaning(field.name, mined.report)))
         elif is_list(field.type):
-            columns.append(Column(field.name, "items", values, glossary.SIDES.get(field.name, "")))
+            columns.append(Column(field.name, "items", values, glossary.LISTS.get(field.name, "")))
         else:
             columns.append(Column(field.name, "text", values))
+    if glossary.keeps_margins(mined.report):
+        names = [column.name for column in columns]
+        also = columns.pop(names.index("also"))  # It reads on from the items.
+        if any(also.values):
+            columns.insert(names.index(ITEMS) + 1, also)
     return Table(columns, len(rows), _cut(mined, len(rows)))
 
 

@@ -22,7 +22,7 @@ STRIPS = 800
 def tiles_figure(mined: Mined) -> Figure:
     picks = excerpt.top_rows(mined, MOST_PICKS).to_pylist()
     chart = canvas.new_chart(1.5 + 0.27 * len(picks))
-    names = [wording.itemset(pick[ITEMS], 58) for pick in picks]
+    names = [_name(pick) for pick in picks]
     inches = min(4, 0.5 + 0.064 * max(map(cell_len, names)))
     key, left, right = chart.subplots(1, 3, width_ratios=[inches, 7.2 - inches, 2.7], sharey=True)
     canvas.numbered_key(key, [str(pick["rank"]) for pick in picks], names)
@@ -38,6 +38,16 @@ def tiles_figure(mined: Mined) -> Figure:
     _surprise(right, picks)
     canvas.name_rows(left, [""] * len(picks))
     return chart
+
+
+def _name(pick: dict[str, Any]) -> str:
+    name = wording.itemset(pick[ITEMS], 58)
+    room = 58 - cell_len(name)
+    return (
+        f"{name} (also {wording.itemset(pick['also'], room - 8)})"
+        if pick.get("also") and room >= 20
+        else name
+    )
 
 
 def coverage(tiles: pa.Table, picks: int, strips: int = STRIPS) -> tuple[np.ndarray, int]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
-from spark_mining.engine.cleaning import Cleaned, census_of, clean
+from spark_mining.engine.cleaning import Cleaned, census_of, clean, histogram_of
 from spark_mining.engine.mining import TOP_ITEMS
 from spark_mining.model.arrow import to_numpy
 from spark_mining.model.baskets import Census
@@ -88,16 +88,19 @@ def count_items(scanned: Scanned, label_type: pa.DataType, totals: Totals, min_c
             kept = table["count"].to_numpy() >= min_count
             order = [("count", "descending"), ("label", "ascending")]
             kept[pc.select_k_unstable(table, TOP_ITEMS, order).to_numpy()] = True
-            yield blobs.row(blobs.BLOBS, blob=blobs.pack((len(table), table.filter(kept))))
+            by_count = Counter(histogram_of(table["count"].to_numpy()))
+            yield blobs.row(blobs.BLOBS, blob=blobs.pack((by_count, table.filter(kept))))
 
     counts = map_batches(scanned.frame.select("blob"), list_counts, schema).groupBy("label").sum("count")
     parts = list(blobs.collect(map_batches(counts.toDF(*schema.names), drop_rare, blobs.BLOBS)))
     table = pa.concat_tables([each for _, each in parts])
+    items_by_count = sum((each for each, _ in parts), Counter[int]())
     return Census(
         baskets=totals.lengths.total(),
-        distinct_items=sum(distinct for distinct, _ in parts),
+        distinct_items=items_by_count.total(),
         labels=table["label"].combine_chunks(),
         counts=table["count"].to_numpy(),
+        items_by_count=dict(items_by_count),
         basket_lengths=dict(totals.lengths),
         dropped=dict(totals.dropped),
     )

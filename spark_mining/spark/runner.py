@@ -1,6 +1,6 @@
 """The engine's `Runner` on Spark. It chooses by size how the baskets reach the workers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -12,16 +12,14 @@ from spark_mining.engine import encoding
 from spark_mining.engine.cleaning import Cleaned, census_of, clean
 from spark_mining.engine.decoding import itemset_batches, result_schema
 from spark_mining.engine.groups import with_keys
+from spark_mining.engine.runner import Value
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover
-from spark_mining.engine.summary.profiles import Profiles
 from spark_mining.engine.threads import ThreadRunner
-from spark_mining.model.baskets import Baskets, Census, Vocabulary
+from spark_mining.model.baskets import Baskets, Census, IndexedBaskets, Vocabulary
 from spark_mining.model.dataset import ITEMS, Rows
 from spark_mining.model.execution import Execution
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import Query
-from spark_mining.model.ragged import Ragged
 from spark_mining.model.tasks import Outcome, Task
 from spark_mining.spark import blobs
 from spark_mining.spark.census import Source, count_items, gather, scan_baskets
@@ -58,7 +56,7 @@ class SparkRunner:
     name = "spark"
     slots: int
     round_cost: int
-    profiles_locally: bool
+    scans_locally: bool
     _baskets: WholeBaskets | ShuffledBaskets
 
     def __init__(
@@ -101,7 +99,7 @@ class SparkRunner:
                 baskets, self._gathered = encoding.encode(self._gathered, vocabulary), None
                 self._baskets = WholeBaskets(self._holdings, baskets, self._item_count, self.slots)
         self._holdings.discard(self._scanned.frame)
-        self.round_cost, self.profiles_locally = self._baskets.round_cost, self._baskets.profiles_locally
+        self.round_cost, self.scans_locally = self._baskets.round_cost, self._baskets.scans_locally
 
     def _encode_on_cluster(self, vocabulary: Vocabulary) -> WholeBaskets | ShuffledBaskets:
         shipment, read = self._holdings.ship(vocabulary), self._scanned.reader()
@@ -121,7 +119,12 @@ class SparkRunner:
             sum(sizes), np.array(sorted(self._totals.lengths)), self._execution.max_projection_cells
         )
         return ShuffledBaskets(
-            blocks, self._scanned.partitions, extent, sum(fingerprints) % (1 << 64), self.slots
+            blocks,
+            self._scanned.partitions,
+            extent,
+            sum(fingerprints) % (1 << 64),
+            self._item_count,
+            self.slots,
         )
 
     def fingerprint(self) -> int:
@@ -153,11 +156,9 @@ class SparkRunner:
         self._found.decoders[0] = partial(itemset_batches, search=search, vocabulary=vocabulary)
         return self._found.rows(schema, self.slots)
 
-    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        if self.profiles_locally:
-            return self._baskets.profile(itemsets, cover)
-        with self._step(f"rescore after {len(cover)} picks"):
-            return self._baskets.profile(itemsets, cover)
+    def scan(self, measure: Callable[[IndexedBaskets], Value], add: Callable[[Value, Value], Value]) -> Value:
+        with nullcontext() if self.scans_locally else self._step("count the baskets of a pick"):
+            return self._baskets.scan(measure, add)
 
     def _step(self, what: str) -> AbstractContextManager[None]:
         return described(self._holdings.session, f"{self._title}: {what}")

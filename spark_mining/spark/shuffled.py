@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from pyspark.sql import DataFrame
 
 from spark_mining.engine import encoding, sampling
+from spark_mining.engine.runner import Value
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover
-from spark_mining.engine.summary.profiles import Profiler, Profiles
 from spark_mining.engine.worker import run_task
-from spark_mining.model.baskets import Baskets
+from spark_mining.model.baskets import Baskets, IndexedBaskets
 from spark_mining.model.errors import LimitError
-from spark_mining.model.ragged import Ragged
 from spark_mining.model.tasks import Outcome, Task
 from spark_mining.spark import blobs, parcels
 from spark_mining.spark.children import Counts
@@ -24,8 +21,6 @@ from spark_mining.spark.remote import Batches, map_batches
 from spark_mining.spark.searching import Round
 from spark_mining.spark.surveying import Extent, Survey
 
-Value = TypeVar("Value")
-
 MAX_SPLITS = 20_000
 """Each node that is too large for a worker costs the driver a millisecond or more, and prunes nothing."""
 # In units of work: the jobs of a round, and its two passes over each cell.
@@ -34,12 +29,18 @@ _SPARE = 1.05
 
 
 class ShuffledBaskets:
-    profiles_locally = False
+    scans_locally = False
 
     def __init__(
-        self, blocks: DataFrame, partitions: int, extent: Extent, fingerprint: int, slots: int
+        self,
+        blocks: DataFrame,
+        partitions: int,
+        extent: Extent,
+        fingerprint: int,
+        item_count: int,
+        slots: int,
     ) -> None:
-        self.fingerprint = fingerprint
+        self.fingerprint, self._item_count = fingerprint, item_count
         self.round_cost = _ROUND_COST + _CELL_COST * extent.cells // slots
         self.counters = {"shuffled_bytes": 0, "largest_projection_cells": 0, "parcels": 0, "split_nodes": 0}
         self.counters["encoded_cells"] = extent.cells
@@ -66,10 +67,8 @@ class ShuffledBaskets:
             outcomes += self._shuffle(packed, projection, this_round)
         return outcomes
 
-    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        return self._fold(
-            partial(_profiles, itemsets, cover), lambda one, other: Profiles.merge([one, other])
-        )
+    def scan(self, measure: Callable[[IndexedBaskets], Value], add: Callable[[Value, Value], Value]) -> Value:
+        return self._fold(partial(_measures, measure, self._item_count), add)
 
     def _fold(
         self,
@@ -123,8 +122,10 @@ class ShuffledBaskets:
         return [outcome for outcome, _ in reports]
 
 
-def _profiles(itemsets: Ragged, cover: Cover, blocks: Iterable[Baskets]) -> Iterator[Profiles]:
-    return (Profiler(encoding.index(block, len(cover.item_counts)))(itemsets, cover) for block in blocks)
+def _measures(
+    measure: Callable[[IndexedBaskets], Value], item_count: int, blocks: Iterable[Baskets]
+) -> Iterator[Value]:
+    return (measure(encoding.index(block, item_count)) for block in blocks)
 
 
 def _sample(share: float, blocks: Iterable[Baskets]) -> Iterator[Baskets]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spark_mining.engine.search import Search
+from spark_mining.engine.summary.cover import Cover
 from spark_mining.kernels.projecting import Destinations, Families
 from spark_mining.model.baskets import Baskets
 from spark_mining.model.ragged import offsets_of
@@ -53,7 +54,7 @@ class Survey:
         self.cells = np.zeros(len(self._task_of), np.int64)
         """By child, no fewer than the cells that it needs."""
         self._always = np.zeros(len(search.item_counts), bool)
-        if search.cover:  # MINI's workers must see which picks each basket holds.
+        if isinstance(search.cover, Cover):  # The paper's model must see which picks each basket holds.
             self._always[search.cover.picks.values] = True
         frequent = self._always | (search.item_counts >= search.min_count)
         self._masks = [_as_bits(frequent[None])]

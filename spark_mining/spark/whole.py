@@ -1,16 +1,14 @@
 """Small data: every executor gets all the encoded baskets, once."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from spark_mining.engine import encoding
+from spark_mining.engine.runner import Value
 from spark_mining.engine.search import Search
-from spark_mining.engine.summary.cover import Cover
-from spark_mining.engine.summary.profiles import Profiler, Profiles
 from spark_mining.engine.worker import run_task
 from spark_mining.model.baskets import Baskets, IndexedBaskets
-from spark_mining.model.ragged import Ragged
 from spark_mining.model.tasks import Outcome, Task
 from spark_mining.spark import blobs
 from spark_mining.spark.holdings import Holdings
@@ -39,7 +37,7 @@ def round_cost(slots: int) -> int:
 
 
 class WholeBaskets:
-    profiles_locally = True
+    scans_locally = True
 
     def __init__(self, holdings: Holdings, baskets: Baskets, item_count: int, slots: int) -> None:
         self.round_cost = round_cost(slots)
@@ -66,9 +64,5 @@ class WholeBaskets:
         numbered = numbered_tasks(this_round.holdings.session, len(tasks))
         return [outcome for outcome, _ in this_round.run(numbered, work)]
 
-    def profile(self, itemsets: Ragged, cover: Cover) -> Profiles:
-        return self._profiler(itemsets, cover)
-
-    @cached_property
-    def _profiler(self) -> Profiler:
-        return Profiler(self._own.indexed)
+    def scan(self, measure: Callable[[IndexedBaskets], Value], add: Callable[[Value, Value], Value]) -> Value:
+        return measure(self._own.indexed)

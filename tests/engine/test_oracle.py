@@ -23,7 +23,7 @@ def test_table_1_occupancies():
 
 
 def test_table_1_summary():
-    found = oracle.mini(TABLE_1, 4, min_count=2, significance=None)
+    found = oracle.mini(TABLE_1, 4, min_count=2, significance=None, null_model="paper")
     for row, (items, first, picked) in zip(found, TABLE_1_PICKS, strict=True):
         assert row["items"] == items
         assert (row["log10_p_initial"], row["log10_p"]) == pytest.approx((first, picked), abs=1e-6)

@@ -1,14 +1,11 @@
 """What MINI promises beyond equalling the oracle on small data."""
 
-import gzip
-import random
 from statistics import mean
 
 import pytest
 
 import spark_mining as sm
 from scripts.planting import noise_baskets, planted_baskets, recovered
-from spark_mining.engine.summary import probing
 from tests.comparing import rows_of
 from tests.engine.worked import TABLE_1
 
@@ -76,29 +73,3 @@ def test_exact_rows_of_a_small_pool_are_those_of_the_whole(baskets):
 )
 def test_the_report_says_why_a_summary_ended(options, reason):
     assert sm.mini(TABLE_1, **{"min_count": 2, "significance": None} | options).report.stop_reason == reason
-
-
-def test_the_chosen_count_is_repeatable_and_reproduces_the_summary(baskets):
-    check_chosen_count(baskets)
-
-
-@pytest.mark.parametrize("copies", [1, 3])
-def test_so_is_a_count_chosen_from_a_sample(baskets, monkeypatch, copies):
-    distinct_cells = sum(map(len, set(map(frozenset, baskets))))
-    monkeypatch.setattr(probing, "SAMPLE_CELLS", distinct_cells // 10)
-    assert 14 <= check_chosen_count(baskets * copies) <= 24
-
-
-@pytest.mark.slow
-def test_so_is_a_count_that_the_budget_of_work_decides(data_folder):
-    with gzip.open(data_folder / "chess.dat.gz", "rt") as lines:
-        assert check_chosen_count([[int(item) for item in line.split()] for line in lines]) > 2
-
-
-def check_chosen_count(baskets):
-    chosen = sm.mini(baskets)
-    count = chosen.report.min_count
-    shuffled = sm.mini(random.Random(1).sample(baskets, len(baskets)), threads=1, tasks=7)
-    assert shuffled.report.min_count == count
-    assert rows_of(chosen) == rows_of(shuffled) == rows_of(sm.mini(baskets, min_count=count)) != []
-    return count

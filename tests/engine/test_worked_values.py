@@ -31,7 +31,7 @@ def test_table_1_occupancies():
 
 
 def test_table_1_summary():
-    rows = rows_of(sm.mini(TABLE_1, 4, min_count=2, significance=None))
+    rows = rows_of(sm.mini(TABLE_1, 4, min_count=2, significance=None, null_model="paper"))
     for row, (items, first, picked) in zip(rows, TABLE_1_PICKS, strict=True):
         assert row["items"] == items
         assert p_values(row) == pytest.approx((first, picked), abs=1e-6)
@@ -45,7 +45,7 @@ def test_table_1_has_nothing_significant_and_says_so():
 
 
 def test_groceries_summary(public):
-    result = sm.mini(public("groceries.csv"), 5)
+    result = sm.mini(public("groceries.csv"), 5, null_model="paper")
     expected = [
         (["other vegetables", "root vegetables", "whole milk"], -70.61768, -70.61768),
         (["tropical fruit", "whole milk", "yogurt"], -43.42716, -43.42716),
@@ -61,7 +61,7 @@ def test_groceries_summary(public):
 
 def test_mushroom_summary(public):
     """The fourth pick is wrong if a candidate is scored against the latest cover alone."""
-    result = sm.mini(public("mushroom.dat"), 4)
+    result = sm.mini(public("mushroom.dat"), 4, null_model="paper")
     expected = [
         (14, 1728, -4966.2388, -4966.2388),
         (15, 1296, -4535.4585, -4479.0382),
@@ -75,7 +75,7 @@ def test_mushroom_summary(public):
 
 
 def test_retail_summary(public):
-    result = sm.mini(public("retail.dat"), 1)
+    result = sm.mini(public("retail.dat"), 1, null_model="paper")
     (row,) = rows_of(result)
     assert (row["items"], result.report.min_count) == ([38, 170], 2)
     assert row["log10_p"] == pytest.approx(-1190.1334, abs=1e-4)

@@ -30,7 +30,8 @@ TABLE_2_RANKING = [
     ("c", Fraction(14, 15)),
 ]
 
-# MINI at a count of 2 with no significance test: the items, and log10 p at first and when picked.
+# MINI under the paper's model, at a count of 2 with no significance test.
+# The items, and log10 p at first and when picked.
 TABLE_1_PICKS = [
     ([2, 5, 7, 14, 15], -1.072476, -1.072476),
     ([1, 2, 4, 7, 8, 14, 15, 20, 21], -0.835583, -0.835583),

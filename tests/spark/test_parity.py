@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
-from spark_mining.engine.summary import probing
+from spark_mining.engine import counts
 from tests import oracle
 from tests.comparing import assert_same
 from tests.spark.parity import assert_parity, messy_baskets, spread
@@ -56,7 +56,8 @@ def test_tasks_that_outrun_their_budget_are_split(spark, miner, shipping):
         ("frequent", {"must_contain": ["a"], "exclude": ["x"], "min_size": 2, "max_size": 4}),
         ("maximal", {"within": ["a", "b", "Z", "9", "NA", "y"], "max_basket_size": 6}),
         ("dofia", {"k": None, "occupancy": "arithmetic", "min_occupancy": 0.6, "closed_only": True}),
-        ("mini", {"k": 3, "significance": None, "max_candidates": 20}),
+        ("mini", {"k": 3, "significance": None, "max_candidates": 20, "null_model": "paper"}),
+        ("mini", {"k": 2, "significance": None, "min_size": 2, "must_contain": ["a"]}),
     ],
 )
 def test_options_on_the_shuffled_path_match_brute_force(spark, miner, options):
@@ -72,7 +73,7 @@ def test_options_on_the_shuffled_path_match_brute_force(spark, miner, options):
 @pytest.mark.parametrize("shipping", ["whole", "shuffled"])
 @pytest.mark.parametrize("sample_cells", [10**6, 100])
 def test_mini_chooses_the_same_count(spark, monkeypatch, shipping, sample_cells):
-    monkeypatch.setattr(probing, "SAMPLE_CELLS", sample_cells)
+    monkeypatch.setattr(counts, "SAMPLE_CELLS", sample_cells)
     limit = {"max_projection_cells": 900} if shipping == "shuffled" else {}
     report = assert_parity("mini", spread(spark, TABLE, 2), TABLE, k=2, shipping=shipping, **limit)
     assert (report.min_count > 2) == (sample_cells == 100)

@@ -1,11 +1,12 @@
 """The cells that MINI's picks cover."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from spark_mining.kernels.penalties import Classes
-from spark_mining.kernels.state import Discounts
+from spark_mining.kernels.state import Weightings
 from spark_mining.model.ragged import Ragged, offsets_of
 
 _DISCOUNTED_PICKS = 64
@@ -41,7 +42,8 @@ class Cover:
             picks, _split(self.baskets, held), _split(self.items, members), item_classes, self.item_counts
         )
 
-    def discounts(self) -> Discounts:
+    @cached_property
+    def weightings(self) -> Weightings:
         """Just after a pick its own items weigh nothing, and any other weighs by the rate that is left."""
         picks, baskets = min(len(self), _DISCOUNTED_PICKS), self.baskets
         items = np.unique(self.picks.values[: self.picks.offsets[picks]])
@@ -57,7 +59,11 @@ class Cover:
             held[pick] = baskets.entered[split].sum()
         starts = np.full(len(self.item_counts), -1)
         starts[items] = np.arange(len(items)) * picks
-        return Discounts(np.log(baskets.entered[0] / held), starts, changes.ravel())
+        return Weightings(np.log(baskets.entered[0] / held), starts, changes.ravel())
+
+    def most_work_to_rescore(self) -> int:
+        """About what a candidate costs that survives every pick."""
+        return 1000 + len(self) * len(self.baskets.parents) * len(self.items.parents) // 4
 
     def tiles(self) -> tuple[Ragged, np.ndarray]:
         """Each set of picks that some baskets hold exactly, and how many baskets do."""

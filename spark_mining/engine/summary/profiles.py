@@ -1,6 +1,5 @@
 """What MINI needs to know of the baskets that hold a candidate: their lengths, and which picks they hold."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,9 +20,9 @@ class Profiles:
     def take(self, indices: np.ndarray) -> "Profiles":
         return Profiles(*Ragged(self.offsets, self.entries).take(indices))
 
-    @staticmethod
-    def merge(parts: Sequence["Profiles"]) -> "Profiles":
-        """The profiles of the same itemsets over all the parts' baskets."""
+    def add(self, other: "Profiles") -> "Profiles":
+        """The profiles of the same itemsets over the baskets of both."""
+        parts = (self, other)
         itemsets = len(parts[0].offsets) - 1
         owners = np.concatenate([np.repeat(np.arange(itemsets), np.diff(part.offsets)) for part in parts])
         entries = np.concatenate([part.entries for part in parts])
@@ -37,11 +36,23 @@ class Profiles:
         return Profiles(offsets_of(np.bincount(owners[firsts], minlength=itemsets)), merged)
 
 
+class Profiling:
+    """Profiles through `Runner.scan`. A runner that scans the same baskets each time keeps one profiler."""
+
+    def __init__(self) -> None:
+        self._profiler: Profiler | None = None
+
+    def __call__(self, itemsets: Ragged, cover: Cover, data: IndexedBaskets) -> Profiles:
+        if self._profiler is None or self._profiler.data is not data:
+            self._profiler = Profiler(data)
+        return self._profiler(itemsets, cover)
+
+
 class Profiler:
     """Profiles itemsets over one set of baskets. It keeps their classes, which the next cover refines."""
 
     def __init__(self, data: IndexedBaskets) -> None:
-        self._data, self._picks = data, Ragged.of([])
+        self.data, self._picks = data, Ragged.of([])
         self._row_classes = np.zeros(len(data.lengths), np.int32)
         self._holders = np.empty(len(data.lengths), np.int32)
 
@@ -54,7 +65,7 @@ class Profiler:
             larger = np.empty((2 * len(entries) + len(self._holders) + 16 * itemsets.rows, 3), np.int64)
             larger[: offsets[done]] = entries[: offsets[done]]
             entries = larger
-            done = count_classes(self._data, itemsets, self._row_classes, scratch, offsets, entries, done)
+            done = count_classes(self.data, itemsets, self._row_classes, scratch, offsets, entries, done)
         return Profiles(offsets, entries[: offsets[-1]])
 
     def _classify(self, cover: Cover) -> None:
@@ -62,5 +73,5 @@ class Profiler:
         if first > len(cover) or not all(map(np.array_equal, self._picks, cover.picks.slice(0, first))):
             first = self._row_classes[:] = 0
         scratch = (self._holders, np.empty(len(cover.baskets.parents), np.int64))
-        classify_rows(self._data, cover.picks, cover.baskets, scratch, self._row_classes, first)
+        classify_rows(self.data, cover.picks, cover.baskets, scratch, self._row_classes, first)
         self._picks = cover.picks

@@ -34,11 +34,6 @@ def rescore(
     return -worst[:, 0], work
 
 
-def most_work_to_rescore(cover: Cover) -> int:
-    """About what a candidate costs that survives every pick."""
-    return 1000 + len(cover) * len(cover.baskets.parents) * len(cover.items.parents) // 4
-
-
 def history_of(pick: Patterns, profile: Profiles, cover: Cover) -> np.ndarray:
     """One pattern's ln p by [model, picks made], with −inf where a pick changed nothing."""
     history = np.full((2, 1, len(cover) + 1), -np.inf)

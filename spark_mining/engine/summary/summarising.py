@@ -1,45 +1,69 @@
 """Finding MINI's summary: the searches that fill its pool, and the picks from each."""
 
 import math
-import time
 from dataclasses import replace
 
+from spark_mining.engine.counts import BUDGET, Attempt
 from spark_mining.engine.objectives import SCORE_SLACK
 from spark_mining.engine.rounds import Rounds
-from spark_mining.engine.schedule import Schedule
 from spark_mining.engine.search import Search
 from spark_mining.engine.summary.cover import Cover
-from spark_mining.engine.summary.reranking import Pool, Summary, precedes
+from spark_mining.engine.summary.reranking import MarginsPool, PaperPool, Summary, precedes
+from spark_mining.engine.summary.tiles import TileCover
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import Mini
 
 _FIRST_POOL = 400
 _LARGEST_POOL = 1_500
-ALLOWANCE = 9_000_000_000
-"""The work allowed to a search that the user did not ask for."""
-OVER_ALLOWANCE = "over_allowance"
+_FLOOR_MARGIN = 0.9
 
 
-def summarise(
-    rounds: Rounds, search: Search, schedule: Schedule | None = None, allowance: float = math.inf
-) -> Summary:
+def summarise(rounds: Rounds, search: Search, seed: Attempt[Summary] | None) -> Attempt[Summary]:
     """Pick until there are k, refilling the pool whenever a candidate outside it might be next."""
     goal = search.goal
     assert isinstance(goal, Mini)
-    summary = Summary(Cover.empty(search.baskets, search.distinct_items, search.item_counts))
-    refill = _first_search(search, goal)
+    summary = Summary(no_picks(search))
+    refill = replace(_first_search(search, goal), cover=summary.cover, floor=_floor_from(seed, goal))
     while not summary.stop_reason:
-        standing = rounds.explore(refill, schedule, allowance - summary.work)
+        standing = replace(rounds, allowance=rounds.allowance - summary.work).explore(refill)
         summary.work += standing.work
-        timed_out = bool(standing.pending) and time.time() >= search.deadline
-        if standing.pending and not timed_out:
-            summary.stop_reason = OVER_ALLOWANCE
+        is_finished = not standing.pending
+        if not is_finished and not search.is_overdue:
             break
-        _pick_from(standing.found[0], refill, summary, rounds, goal, proven=not timed_out)
-        if timed_out:
-            summary.stop_reason = "time_limit"
-        refill = replace(refill, keep=_next_pool(refill, summary, goal), cover=summary.cover)
-    return summary
+        _pick_from(standing.found[0], refill, summary, rounds, goal, proven=is_finished)
+        if not is_finished:
+            summary = _better_of(summary, seed.answer) if seed else summary
+            break
+        floor = refill.floor if len(standing.found[0]) == refill.keep else -math.inf
+        refill = replace(refill, keep=_next_pool(refill, summary, goal), cover=summary.cover, floor=floor)
+    return Attempt(summary, search.min_count, summary.work, is_finished)
+
+
+def no_picks(search: Search) -> Cover | TileCover:
+    if search.margins is None:
+        return Cover.empty(search.baskets, search.distinct_items, search.item_counts)
+    return TileCover.empty(search.margins, search.item_counts, search.distinct_items)
+
+
+def _floor_from(seed: Attempt[Summary] | None, goal: Mini) -> float:
+    """A guess at the last pick's score, from a summary at a higher count.
+
+    A search that knows it can prune from its first node. A wrong guess costs a refill, and changes no pick.
+    """
+    is_cut = goal.max_candidates is not None or goal.max_steps is not None
+    if seed is None or is_cut or len(seed.answer.picks) < goal.k or seed.answer.last_score <= 0:
+        return -math.inf
+    return seed.answer.last_score * _FLOOR_MARGIN
+
+
+def _better_of(stopped: Summary, seed: Summary) -> Summary:
+    """A stopped search's guesses are worse than the picks at a higher count, if those begin as it proved."""
+    proven = [pick.items.values.tolist() for pick in stopped.picks[: sum(stopped.exact)]]
+    if len(seed.picks) <= len(proven) or proven != [
+        pick.items.values.tolist() for pick in seed.picks[: len(proven)]
+    ]:
+        return stopped
+    return replace(seed, exact=[rank < len(proven) for rank in range(len(seed.picks))])
 
 
 def _next_pool(refill: Search, summary: Summary, goal: Mini) -> int:
@@ -56,7 +80,8 @@ def _first_search(search: Search, goal: Mini) -> Search:
         # The cut comes before significance. One more candidate shows what was left out.
         return replace(search, goal=replace(goal, significance=None), keep=goal.max_candidates + 1)
     if goal.max_steps is not None:
-        return replace(search, keep=goal.max_steps + 3)  # The lazy loop cannot reach any further.
+        # The lazy loop cannot reach any further. A pick that is trimmed may retire one more candidate.
+        return replace(search, keep=(goal.max_steps + 3) * (2 if search.margins else 1))
     return replace(search, keep=max(_FIRST_POOL, 2 * goal.k))
 
 
@@ -67,9 +92,9 @@ def _pick_from(
     # Whatever the search left out ranks after the last pattern that it kept.
     last = found.row(len(found) - 1) if len(found) == refill.keep else None
     is_cut = goal.max_candidates is not None or goal.max_steps is not None or not proven
-    floor = -math.inf if is_cut or last is None else last.scores["score"][0] - SCORE_SLACK
+    floor = -math.inf if is_cut else refill.floor if last is None else last.scores["score"][0] - SCORE_SLACK
     search = replace(refill, goal=goal)
-    pool = Pool(found, floor, search, rounds.runner)
+    pool = (PaperPool if search.margins is None else MarginsPool)(found, floor, search, rounds.runner)
     if goal.max_candidates is not None and last is not None:
         pool.alive[-1] = False
 
@@ -81,17 +106,20 @@ def _pick_from(
         if head is None:
             summary.stop_reason = _reason_for_no_head(last, search, rounds, goal)
             return
-        leads = last is None or bool(precedes(pool.candidates.row(head), last)[0])
+        best = pool.candidates.row(head)
+        leads = (
+            best.scores["score"][0] > refill.floor + SCORE_SLACK if last is None else precedes(best, last)[0]
+        )
         if not leads and not is_cut:
             return
-        pool.pick(head, summary, exact=proven and leads and all(summary.exact))
+        pool.pick(head, summary, exact=proven and bool(leads) and all(summary.exact))
     summary.stop_reason = "k_reached"
 
 
 def _reason_for_no_head(last: Patterns | None, search: Search, rounds: Rounds, goal: Mini) -> str:
     """Why a pool that has run out ends the summary, or nothing if it is to be refilled."""
     if last is None:
-        return "none_eligible"
+        return "" if search.floor > -math.inf else "none_eligible"
     if goal.max_candidates is None:
         return ""
     return "max_candidates" if _is_any_eligible_from(last, search, rounds) else "none_eligible"
@@ -99,7 +127,7 @@ def _reason_for_no_head(last: Patterns | None, search: Search, rounds: Rounds, g
 
 def _is_any_eligible_from(first_left_out: Patterns, search: Search, rounds: Rounds) -> bool:
     """Whether `max_candidates` cut a significant candidate, which would be among the best of those."""
-    standing = rounds.explore(search, allowance=ALLOWANCE)
+    standing = replace(rounds, allowance=BUDGET).explore(search)
     eligible = standing.found[0]
     if standing.pending or not len(eligible):
         return bool(standing.pending)
