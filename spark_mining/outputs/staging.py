@@ -6,7 +6,8 @@ A run works in a hidden folder of its own beside the target:
     .NAME.staged-ID/previous    the earlier output, between the two renames that swap a folder
     .NAME.staged-ID/claim       gone once a later run has cleared this folder away
 
-So a stage that holds both `new` and `previous` was killed mid-swap, and any other can be deleted.
+So `new` and `previous` together mean a kill mid-swap. An object store renames file by file, and a kill can
+part the two there, so all of a target's stages are judged together, before any is renamed or deleted.
 """
 
 import os
@@ -21,11 +22,8 @@ from typing import Protocol
 from spark_mining.model.errors import MiningError
 
 
-class Store(Protocol):
-    """A file system. Paths are absolute, with forward slashes."""
-
-    def resolve(self, path: str) -> str:
-        """The one spelling of a path that a user gave."""
+class Listing(Protocol):
+    """What a file system holds. Paths are absolute, with forward slashes."""
 
     def exists(self, path: str) -> bool: ...
 
@@ -33,6 +31,13 @@ class Store(Protocol):
 
     def names(self, folder: str) -> list[str]:
         """What a folder holds, sorted. Anything else holds nothing."""
+
+
+class Store(Listing, Protocol):
+    """A file system that can be changed."""
+
+    def resolve(self, path: str) -> str:
+        """The one spelling of a path that a user gave."""
 
     def touch(self, path: str) -> None:
         """Make an empty file, and the folders above it."""
@@ -86,10 +91,12 @@ def staged(store: Store, target: str) -> Iterator[str]:
     stage = _new_stage(target)
     store.touch(f"{stage}/claim")
     try:
-        yield f"{stage}/new"
-        # Spark would make a deleted stage again, and commit only the rest of its files to it.
-        if not store.exists(f"{stage}/claim"):
-            raise MiningError(f"A later run is writing {target}, so this one's result was dropped.")
+        try:
+            yield f"{stage}/new"
+        except Exception:
+            _check_claim(store, stage, target)
+            raise
+        _check_claim(store, stage, target)
         _publish(store, stage, target)
     except BaseException:
         with suppress(Exception):  # The first error is the one to report, and the next run clears up.
@@ -102,13 +109,22 @@ def recover(store: Store, target: str) -> bool:
     """Clear away the stages of killed runs. True if that put an earlier output back."""
     folder, name = posixpath.split(target)
     missing = not store.exists(target)
-    for entry in store.names(folder):
-        if entry.startswith(f".{name}.staged-"):
-            # Renamed first, so that a run which is still alive cannot publish half-deleted files.
-            stage = _new_stage(target)
-            store.rename(posixpath.join(folder, entry), stage)
-            _clear(store, stage, target)
+    stages = [
+        posixpath.join(folder, each) for each in store.names(folder) if each.startswith(f".{name}.staged-")
+    ]
+    _undo_swap(store, stages, target)
+    for stage in stages:
+        # Renamed first, so that a run which is still alive cannot publish half-deleted files.
+        taken = _new_stage(target)
+        store.rename(stage, taken)
+        _clear(store, taken, target)
     return missing and store.exists(target)
+
+
+def _check_claim(store: Store, stage: str, target: str) -> None:
+    """Spark would make a deleted stage again, and commit only the rest of its files to it."""
+    if not store.exists(f"{stage}/claim"):
+        raise MiningError(f"A later run is writing {target}, so this one's result was dropped.")
 
 
 def _new_stage(target: str) -> str:
@@ -124,13 +140,19 @@ def _publish(store: Store, stage: str, target: str) -> None:
     store.rename(new, target)
 
 
+def _undo_swap(store: Store, stages: list[str], target: str) -> None:
+    earlier = [stage for stage in stages if store.exists(f"{stage}/previous")]
+    if not earlier or not any(store.exists(f"{stage}/new") for stage in stages):
+        return
+    if len(earlier) > 1 or store.exists(target):  # Any of them may then be only a part.
+        raise MiningError(
+            f"A run was killed while it moved files into or out of {target}, which may be incomplete. "
+            f"The other files are in {' and '.join(stages)}. Keep what you need, and delete the rest."
+        )
+    store.rename(f"{earlier[0]}/previous", target)
+
+
 def _clear(store: Store, stage: str, target: str) -> None:
-    if store.exists(f"{stage}/previous") and store.exists(f"{stage}/new"):
-        if store.exists(target):  # An object store renames file by file, so either may be in part.
-            raise MiningError(
-                f"A run was killed while it moved files into or out of {target}, which may be incomplete. "
-                f"The other files are in {stage}. Keep what you need of both, and delete that folder."
-            )
-        store.rename(f"{stage}/previous", target)
+    _undo_swap(store, [stage], target)
     if store.exists(stage):
         store.delete(stage)

@@ -1,6 +1,8 @@
 import signal
 import subprocess
 import sys
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -100,3 +102,78 @@ def test_a_private_file_stays_private(tmp_path):
     with staged(STORE, str(file)) as new:
         Path(new).write_text("new")
     assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+class Killed(BaseException):
+    pass
+
+
+class ObjectStore(LocalStore):
+    """Copies and deletes one file at a time, has no empty folders, and is dead after `steps` of that."""
+
+    def __init__(self, steps, backwards):
+        self.steps, self.backwards = steps, backwards
+
+    def files(self, path):
+        return sorted(filter(Path.is_file, Path(path).rglob("*")), reverse=self.backwards)
+
+    def exists(self, path):
+        return Path(path).is_file() or bool(self.files(path))
+
+    def names(self, folder):
+        return [name for name in super().names(folder) if self.exists(f"{folder}/{name}")]
+
+    def step(self):
+        self.steps -= 1
+        if self.steps < 0:
+            raise Killed
+
+    def settle(self, new, target):
+        pass
+
+    def rename(self, source, target):
+        for file in self.files(source):
+            self.step()
+            self.touch(copy := Path(target, file.relative_to(source)))
+            copy.write_bytes(file.read_bytes())
+            self.step()
+            file.unlink()
+
+    def delete(self, folder):
+        for file in self.files(folder):
+            self.step()
+            file.unlink()
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_two_kills_on_an_object_store_never_cost_the_last_good_output(tmp_path, backwards):
+    def version(name):
+        return {f"{name} {part}" for part in "01"}
+
+    def write(folder, name):
+        Path(folder).mkdir(parents=True)
+        for text in version(name):
+            Path(folder, f"part-{text[-1]}").write_text(text)
+
+    for first, second in product(range(12), range(16)):
+        target = tmp_path / f"{first}-{second}" / "out"
+        write(target, "old")
+        with suppress(Killed), staged(ObjectStore(first, backwards), str(target)) as new:
+            write(new, "new")
+        with suppress(Killed, MiningError):
+            recover(ObjectStore(second, backwards), str(target))
+        try:
+            recover(ObjectStore(999, backwards), str(target))
+        except MiningError:
+            assert {file.read_text() for file in target.parent.rglob("part-*")} >= version("old")
+        else:
+            assert {file.read_text() for file in target.glob("part-*")} in (version("old"), version("new"))
+
+
+def test_a_stage_that_was_parted_gives_back_the_earlier_output(tmp_path):
+    for stage, name in [("1", "new"), ("2", "previous")]:
+        (tmp_path / f".out.staged-{stage}").mkdir()
+        fill(tmp_path / f".out.staged-{stage}" / name, name)
+    assert recover(STORE, str(tmp_path / "out"))
+    assert [file.read_text() for file in tmp_path.rglob("part-0")] == ["previous"]
+    assert (tmp_path / "out" / "part-0").exists()
