@@ -10,7 +10,6 @@ import spark_mining
 from spark_mining.cli import messages, printing
 from spark_mining.cli.job import Job
 from spark_mining.cli.progress import watching
-from spark_mining.cli.source import driver_is_remote
 from spark_mining.model.errors import IncompleteResultWarning, LimitError, OptionError
 from spark_mining.model.execution import Progress
 from spark_mining.model.report import Report
@@ -19,6 +18,7 @@ from spark_mining.outputs.local import LocalFiles
 from spark_mining.outputs.run_report import RunReport
 from spark_mining.outputs.writer import Writer
 from spark_mining.report import wording
+from spark_mining.spark.session import driver_is_remote
 
 
 def run(job: Job) -> None:
@@ -43,7 +43,7 @@ def _generate(job: Job) -> None:
                 rows = spark_mining.generate(spark=spark, **job.keywords)
             if writer is not None:
                 progress("generate", None)
-                writer.write(rows)
+                writer.write(rows, job.keywords.get("baskets"))
         if writer is None:
             printing.print_rows(rows, str(job.destination.format))
         else:
@@ -142,7 +142,7 @@ def _deliver(job: Job, result: Any, writer: Writer | None) -> None:
             if isinstance(writer, LocalFiles) and destination.format == "html":
                 writer.write_page(result)
             else:
-                writer.write(result.mined.rows, empty=not result.report.patterns)
+                writer.write(result.mined.rows, result.report.patterns)
         messages.say(f"Wrote {writer.name}.")
     if not complete:
         outcome = (

@@ -1,26 +1,102 @@
 """Outputs at a URI, which Spark's executors write as a folder of parts."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_mining.model.dataset import is_spark
+from spark_mining.model.errors import MiningError
 from spark_mining.outputs import folders, guards
 from spark_mining.outputs.destination import Destination
 from spark_mining.outputs.hadoop import HadoopStore
 from spark_mining.outputs.staging import staged
 from spark_mining.outputs.text import chunks
 from spark_mining.outputs.writer import Writer
+from spark_mining.spark.failures import is_from_spark
 from spark_mining.spark.frames import arrow_schema, from_arrow
-from spark_mining.spark.paths import if_there, literal
+from spark_mining.spark.paths import files_under, if_there, literal
 from spark_mining.spark.remote import map_batches
 from spark_mining.spark.session import is_connect
+
+_SHARED_PLACE = "Write to a place that the driver and every executor share, such as HDFS or an object store."
+_MISSING_FILE = re.compile("FileNotFoundException|FILE_NOT_EXIST")
 
 
 def as_frame(spark: SparkSession, rows: Any) -> DataFrame:
     return rows if is_spark(rows) else from_arrow(spark, rows).coalesce(1)
+
+
+def count_of(rows: Any, known: int | None) -> int:
+    if known is not None:
+        return known
+    return rows.count() if is_spark(rows) else rows.num_rows
+
+
+@contextmanager
+def read_by_executors(place: str) -> Iterator[None]:
+    """Around a job on files that the driver listed."""
+    try:
+        yield
+    except Exception as error:
+        if is_from_spark(error) and _MISSING_FILE.search(str(error)):
+            message = f"An executor cannot find files that the driver sees in {place}. {_SHARED_PLACE}"
+            raise MiningError(message) from error
+        raise
+
+
+def check_written(stored: DataFrame | None, count: int, place: str) -> None:
+    """Executors that lack the driver's disk each write their part to their own, and Spark reports success."""
+    found = None if stored is None else stored.count()
+    if found != count:
+        outcome = "none of the files arrived" if found is None else f"{found:,} can be read back"
+        raise MiningError(f"Spark wrote {count:,} rows for {place}, but {outcome}. {_SHARED_PLACE}")
+
+
+def read_parts(spark: SparkSession, folder: str, file_format: str) -> DataFrame | None:
+    """A row for each one stored, or None if nothing is there."""
+    if file_format == "parquet":
+        reader = spark.read.format("parquet")
+    elif file_format == "csv":
+        reader = spark.read.format("csv").options(header=True, multiLine=True, escape='"', lineSep="\n")
+    elif file_format == "jsonl":  # Without a schema, Spark reads every row to infer one.
+        reader = spark.read.format("json").schema(", ".join(f"{name} string" for name in guards.ITEM_COLUMNS))
+    else:
+        reader = spark.read.format("text")
+    return if_there(lambda: reader.load(literal(folder)))
+
+
+class _ConnectListing:
+    """A `staging.Listing` of one folder, as far as Spark's readers show it."""
+
+    def __init__(self, spark: SparkSession, root: str, target: str) -> None:
+        # Readers pass over a hidden folder, such as a Delta log, unless a glob leads into it.
+        files = [*files_under(spark, root), *files_under(spark, target, "[._]*/*")]
+        self._names: dict[str, set[str]] = {}
+        for path in (_without_host(unquote(file)) for file in files):
+            self._names.setdefault(path, set())
+            while path != "/":
+                path, name = posixpath.split(path)
+                self._names.setdefault(path, set()).add(name)
+
+    def exists(self, path: str) -> bool:
+        return _without_host(path) in self._names
+
+    def is_folder(self, path: str) -> bool:
+        return bool(self._names.get(_without_host(path)))
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(self._names.get(_without_host(folder), ()))
+
+
+def _without_host(uri: str) -> str:
+    """Spark fills in a URI's host, and has its own number of slashes."""
+    return posixpath.normpath(re.sub(r"^[^:/]+:(//[^/]*)?/*", "/", uri))
 
 
 class SparkFiles(Writer):
@@ -36,41 +112,43 @@ class SparkFiles(Writer):
         self.target = destination.folder_in(self.root)
 
     def prepare(self, inputs: Sequence[str]) -> None:
-        if self.store is None:
-            guards.refuse_overlap("output", self.target, inputs)
-            if self._read(self.target, "binaryFile") is not None:
-                self.destination.require_unsafe_overwrite(self.name, "Spark Connect cannot stage a new one")
-        else:
-            folders.make_way(self.store, self.target, "output", inputs)
-            folders.check_replaceable(self.store, self.root, self.destination, self.name)
-        self._learn_what_is_stored()
+        with read_by_executors(self.table):
+            if self.store is None:
+                self._prepare_in_place(inputs)
+            else:
+                folders.make_way(self.store, self.target, "output", inputs)
+                folders.check_replaceable(self.store, self.root, self.destination, self.name)
+                if self.store.exists(self.target):
+                    self.destination.require_overwrite(self.name)
+            self._learn_what_is_stored()
+
+    def _prepare_in_place(self, inputs: Sequence[str]) -> None:
+        guards.refuse_overlap("output", self.target, inputs)
+        listing = _ConnectListing(self.spark, self.root, self.target)
+        folders.check_replaceable(listing, self.root, self.destination, self.name)
+        if (earlier := if_there(lambda: self.spark.read.text(literal(self.target)))) is not None:
+            self.destination.require_unsafe_overwrite(self.name, "Spark Connect cannot stage a new one")
+            # Executors that cannot open the earlier files could not replace them either.
+            earlier.count()
 
     def _learn_what_is_stored(self) -> None:
-        file_format, partitioned = self.destination.format, bool(self.destination.partition)
-        if file_format == "parquet" and (stored := self._read(self.root, "parquet")) is not None:
+        file_format, partitioned = str(self.destination.format), bool(self.destination.partition)
+        if file_format == "parquet" and (stored := read_parts(self.spark, self.root, "parquet")) is not None:
             schema = arrow_schema(stored.drop(*self.destination.partition_values))
             self.item_kind = guards.item_kind(schema)
             self.schema = schema if partitioned else None
         elif file_format in ("csv", "jsonl") and partitioned:
-            stored = self._read(self.root, "csv" if file_format == "csv" else "json")
+            stored = read_parts(self.spark, self.root, file_format)
             first = None if stored is None else stored.first()
             self.item_kind = guards.record_item_kind(first.asDict() if first else {})
 
-    def _read(self, path: str, source: str) -> DataFrame | None:
-        """None if nothing is there."""
-        reader = self.spark.read.format(source)
-        if source == "csv":
-            reader = reader.options(header=True, multiLine=True, escape='"')
-        elif source == "json":  # Or else Spark reads every row to infer a schema.
-            reader = reader.schema(", ".join(f"{column} string" for column in guards.ITEM_COLUMNS))
-        return if_there(lambda: reader.load(literal(path)))
-
-    def _store(self, rows: Any) -> None:
-        if self.store is None:
-            self._write(rows, self.target, "overwrite" if self.destination.unsafe_overwrite else "error")
-            return
-        with staged(self.store, self.target) as new:
-            self._write(rows, new, "error")
+    def _store(self, rows: Any, count: int | None) -> None:
+        place = nullcontext(self.target) if self.store is None else staged(self.store, self.target)
+        with place as folder:
+            self._write(rows, folder, "overwrite" if self.destination.unsafe_overwrite else "error")
+            with read_by_executors(self.name):
+                stored = read_parts(self.spark, folder, str(self.destination.format))
+                check_written(stored, count_of(rows, count), self.name)
 
     def _write(self, rows: Any, folder: str, mode: str) -> None:
         file_format = str(self.destination.format)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from spark_mining.model.errors import OptionError
 from spark_mining.outputs import guards
 from spark_mining.outputs.destination import Destination
-from spark_mining.outputs.staging import Store, recover
+from spark_mining.outputs.staging import Listing, Store, recover
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ def make_way(store: Store, target: str, option: str, inputs: Sequence[str]) -> N
         logger.warning(f"A run was killed while it replaced {target}. The earlier output is back in place.")
 
 
-def check_replaceable(store: Store, root: str, destination: Destination, shown: str) -> None:
+def check_replaceable(store: Listing, root: str, destination: Destination, shown: str) -> None:
     """Only a result's own files are ever deleted, and only the named partition's."""
     target = destination.folder_in(root)
     _check_partitioning(store, root, list(destination.partition_values))
@@ -30,11 +30,9 @@ def check_replaceable(store: Store, root: str, destination: Destination, shown: 
         if not _is_part_of_result(store, target, name):
             remedy = "Name the part to replace with `partition`" if "=" in name else "Choose another `output`"
             raise OptionError(f"{shown} is a folder that holds {name}, so it is not replaced. {remedy}.")
-    if store.exists(target):
-        destination.require_overwrite(shown)
 
 
-def _is_part_of_result(store: Store, folder: str, name: str) -> bool:
+def _is_part_of_result(store: Listing, folder: str, name: str) -> bool:
     """A hidden file is a marker or a checksum, but a hidden folder may be a Delta log or a repository."""
     if store.is_folder(posixpath.join(folder, name)):
         return name == _SPARK_SCRATCH
@@ -49,7 +47,7 @@ def data_files(store: Store, path: str) -> Iterator[str]:
         yield path
 
 
-def _check_partitioning(store: Store, folder: str, columns: list[str]) -> None:
+def _check_partitioning(store: Listing, folder: str, columns: list[str]) -> None:
     """Readers refuse a table whose folders do not all name the same columns in the same order."""
     for column in columns:
         if store.exists(folder) and not store.is_folder(folder):
@@ -70,5 +68,5 @@ def _check_partitioning(store: Store, folder: str, columns: list[str]) -> None:
         )
 
 
-def _visible(store: Store, folder: str) -> list[str]:
+def _visible(store: Listing, folder: str) -> list[str]:
     return [name for name in store.names(folder) if not name.startswith(_HIDDEN)]

@@ -47,6 +47,8 @@ class LocalFiles(Writer):
         check_writable("output", self.target)
         folders.make_way(STORE, self.target, "output", inputs)
         folders.check_replaceable(STORE, self.root, self.destination, self.name)
+        if STORE.exists(self.target):
+            self.destination.require_overwrite(self.name)
         files = folders.data_files(STORE, self.root)
         if self.destination.format == "parquet":
             stored = next(filter(None, map(_parquet_schema, files)), None)
@@ -60,7 +62,7 @@ class LocalFiles(Writer):
         with staged(STORE, self.target) as new:
             result.to_html(new)
 
-    def _store(self, rows: Any) -> None:
+    def _store(self, rows: Any, count: int | None) -> None:
         with staged(STORE, self.target) as new:
             file = Path(new)
             if self.destination.partition:

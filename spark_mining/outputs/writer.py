@@ -32,22 +32,28 @@ class Writer(ABC):
         """Recover from a killed run, refuse what may not be replaced, and learn what is stored."""
 
     @abstractmethod
-    def _store(self, rows: Any) -> None: ...
+    def _store(self, rows: Any, count: int | None) -> None: ...
 
-    def write(self, rows: Any, empty: bool = False) -> None:
-        """Store an Arrow table, a stream of batches or a DataFrame, whole or not at all."""
+    def write(self, rows: Any, count: int | None = None) -> None:
+        """Store an Arrow table, a stream of batches or a DataFrame, whole or not at all.
+
+        `count` is the number of rows, where it is known. It spares Spark a pass to check what it wrote.
+        """
         schema = schema_of(rows)
         guards.refuse_shared_columns(self.destination.partition_values, schema.names)
-        if empty:
+        if count == 0:
             # An input with no baskets cannot say what type its items would have had.
             schema = self._as_stored(schema)
             rows = schema.empty_table()
+        self._check_fit(schema)
+        self._store(rows, count)
+
+    def _check_fit(self, schema: pa.Schema) -> None:
         guards.refuse_other_items(self.table, self.item_kind, guards.item_kind(schema))
         if self.schema is not None:
             guards.refuse_other_columns(
                 self.table, guards.typed_names(self.schema), guards.typed_names(schema)
             )
-        self._store(rows)
 
     def _as_stored(self, schema: pa.Schema) -> pa.Schema:
         if self.schema is not None and sorted(self.schema.names) == sorted(schema.names):

@@ -30,6 +30,11 @@ def own_errors() -> Iterator[None]:
         raise error from failure
 
 
+def is_from_spark(error: BaseException) -> bool:
+    """Spark's exceptions have no common class across versions and Connect."""
+    return type(error).__module__.startswith(("pyspark", "py4j"))
+
+
 def _explained(text: str) -> errors.MiningError | None:
     if match := _OWN_ERROR.search(text):
         return getattr(errors, match[1], errors.MiningError)(match[2].strip())

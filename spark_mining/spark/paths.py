@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 
 def literal(path: str) -> str:
@@ -21,3 +21,10 @@ def if_there(read: Callable[[], DataFrame]) -> DataFrame | None:
         if "PATH_NOT_FOUND" in str(error) or "UNABLE_TO_INFER_SCHEMA" in str(error):
             return None
         raise
+
+
+def files_under(spark: SparkSession, path: str, glob: str = "") -> list[str]:
+    """The URIs of the files at or under a path, without hidden ones. Connect has no other listing."""
+    reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
+    frame = if_there(lambda: reader.load(f"{literal(path)}/{glob}"))
+    return [] if frame is None else frame.inputFiles()

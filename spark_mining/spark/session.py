@@ -38,6 +38,20 @@ def is_connect(session: "SparkSession") -> bool:
     return type(session).__module__.startswith("pyspark.sql.connect")
 
 
+def is_spark_3(session: "SparkSession") -> bool:
+    """Of the cluster, which under Connect need not have this process's version."""
+    return session.version.startswith("3.")
+
+
+def driver_is_remote(session: "SparkSession") -> bool:
+    """Whether this process runs on a cluster's node, whose disk is gone when the run ends."""
+    if is_connect(session):
+        return False
+    # In cluster mode, Kubernetes submits the application again inside the driver's pod, in client mode.
+    in_pod = str(session.conf.get("spark.kubernetes.submitInDriver", "false")).strip().lower() == "true"
+    return in_pod or session.conf.get("spark.submit.deployMode", "client") == "cluster"
+
+
 def is_running(session: "SparkSession") -> bool:
     if is_connect(session):
         return not session.is_stopped  # type: ignore[attr-defined]

@@ -90,3 +90,15 @@ def test_spark_submit_from_a_checkout_that_is_not_installed(cli, root, outside_s
     assert run.returncode == 0, run.stdout + run.stderr
     assert json.loads(Path("run.json").read_text())["runner"].startswith("spark")
     assert Path("out.csv").read_text() == cli(f"{line} --format csv").out
+
+
+@pytest.mark.parametrize(
+    "settings", [{"spark.submit.deployMode": "cluster"}, {"spark.kubernetes.submitInDriver": "true"}]
+)
+def test_a_local_output_is_refused_where_it_would_vanish_with_the_driver(cli, on, monkeypatch, settings):
+    kind = type(on("spark").conf)
+    get = kind.get
+    monkeypatch.setattr(kind, "get", lambda conf, key, *rest: settings.get(key) or get(conf, key, *rest))
+    run = cli(f"closed tiny.csv {MASTER} --output out.csv")
+    assert (run.code, Path("out.csv").exists()) == (2, False)
+    assert "lost with the driver" in run.err

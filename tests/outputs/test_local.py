@@ -20,7 +20,7 @@ def scratch(tmp_path, monkeypatch):
 def write(rows, output, inputs=(), **options):
     writer = LocalFiles(Destination(output=output, **options))
     writer.prepare(inputs)
-    writer.write(rows, empty=not len(rows))
+    writer.write(rows, len(rows))
 
 
 def test_only_the_named_partition_is_replaced():

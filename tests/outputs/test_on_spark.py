@@ -1,8 +1,12 @@
 import uuid
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import DataFrameWriter
 
 from spark_mining import InputError, MiningError, OptionError
 from spark_mining.outputs.catalog import CatalogTable, files_of_table
@@ -30,11 +34,20 @@ def table():
     return f"bundles_{uuid.uuid4().hex}"
 
 
-def write(session, rows, inputs=(), **options):
+def prepared(session, inputs=(), **options):
     kind = CatalogTable if "output_table" in options else SparkFiles
     writer = kind(Destination(**options), session)
     writer.prepare(inputs)
-    writer.write(rows, empty=isinstance(rows, pa.Table) and not len(rows))
+    return writer
+
+
+def write(session, rows, inputs=(), **options):
+    prepared(session, inputs, **options).write(rows, len(rows) if isinstance(rows, pa.Table) else None)
+
+
+def create(session, table, provider, day="string", more=""):
+    columns = f"count bigint, items array<string>, store string, day {day}"
+    session.sql(f"CREATE TABLE {table} ({columns}) USING {provider} PARTITIONED BY (day) {more}")
 
 
 def failing(session):
@@ -127,11 +140,147 @@ def test_a_whole_table_is_replaced_unless_it_is_the_input(spark, table):
 
 
 def test_a_table_that_cannot_be_staged_is_replaced_only_on_request(connect, table):
-    columns = "count bigint, items array<string>, store string, day string"
-    connect.sql(f"CREATE TABLE {table} ({columns}) USING orc PARTITIONED BY (day)")
+    create(connect, table, "orc")
     write(connect, OLD, output_table=table, partition="day=1")
     write(connect, OLD, output_table=table, partition=f"day={ODD_DAY}")
     with pytest.raises(OptionError, match="unsafe_overwrite"):
         write(connect, NEW, output_table=table, partition="day=1", overwrite=True)
     write(connect, NEW, output_table=table, partition=f"day={ODD_DAY}", unsafe_overwrite=True)
     assert counts_by_day(connect.table(table)) == [("1", 2), ("1", 3), (ODD_DAY, 9)]
+
+
+@pytest.fixture
+def losing_parts(monkeypatch):
+    """Makes Spark lose what a staged write's first task wrote, as it does on an executor's own disk."""
+
+    def losing(save):
+        def saving(writer, folder):
+            save(writer, folder)
+            next(Path(folder.removeprefix("file:")).glob("part-00000*")).unlink()
+
+        return saving
+
+    def start():
+        for name in ("parquet", "text"):
+            monkeypatch.setattr(DataFrameWriter, name, losing(getattr(DataFrameWriter, name)))
+
+    return start
+
+
+@pytest.mark.parametrize(("file_format", "parts"), [("parquet", 1), ("parquet", 2), ("csv", 2), ("jsonl", 1)])
+def test_files_with_rows_missing_replace_nothing(spark, tmp_path, losing_parts, file_format, parts):
+    output = tmp_path / f"out.{file_format}"
+    write(spark, NEW, output=output.as_uri())
+    before = {file: file.read_bytes() for file in output.iterdir()}
+    rows = spark.range(4, numPartitions=parts).selectExpr("array('a') as items")
+    losing_parts()
+    with pytest.raises(MiningError, match=r"wrote 4 rows.*every executor share"):
+        write(spark, rows, output=output.as_uri(), overwrite=True)
+    assert {file: file.read_bytes() for file in output.iterdir()} == before
+    assert list(tmp_path.iterdir()) == [output]
+
+
+def test_a_table_keeps_its_rows_if_new_ones_are_missing(spark, table, losing_parts):
+    write(spark, OLD, output_table=table, partition="day=1")
+    losing_parts()
+    with pytest.raises(MiningError, match="every executor share"):
+        write(spark, NEW, output_table=table, partition="day=1", overwrite=True)
+    assert counts_by_day(spark.table(table)) == [("1", 2), ("1", 3)]
+
+
+@pytest.mark.parametrize("file_format", ["csv", "jsonl"])
+def test_odd_text_is_not_taken_for_missing_rows(spark, tmp_path, file_format):
+    stores = ["a\r\nb", "\r", '"\n"', "\\", None, "", "#", "\0", "\u2028", "s\rt", "x" * 100_000]
+    odd = pa.table({"s\rt": stores, "items": [[store] for store in stores]})
+    for name, rows in {"odd": odd, "empty": odd.slice(0, 0)}.items():
+        output = tmp_path / f"{name}.{file_format}"
+        write(spark, rows, output=output.as_uri())
+        written = b"".join(part.read_bytes() for part in output.glob("part-*"))
+        assert written == b"".join(chunks(rows.to_batches(), rows.schema, file_format))
+
+
+@pytest.mark.parametrize(
+    ("provider", "kind", "first", "second", "value"),
+    [
+        ("parquet", "int", "03", "+3", 3),
+        ("parquet", "date", "2025-3-3", "2025-03-03", date(2025, 3, 3)),
+        ("parquet", "timestamp_ntz", "2025-03-03T10:00:00", "2025-03-03 10:00", datetime(2025, 3, 3, 10)),
+        ("parquet", "decimal(4,2)", "1.5", "1.500", Decimal("1.5")),
+        ("parquet", "char(3)", "a", "a", "a  "),
+        ("orc", "int", "03", "3", 3),
+    ],
+)
+def test_a_partition_is_the_one_that_spark_means(spark, table, provider, kind, first, second, value):
+    create(spark, table, provider, kind)
+    write(spark, OLD, output_table=table, partition=f"day={first}")
+    assert counts_by_day(spark.table(table)) == [(value, 2), (value, 3)]
+    with pytest.raises(OptionError, match="exists"):
+        write(spark, NEW, output_table=table, partition=f"day={second}")
+    write(spark, NEW, output_table=table, partition=f"day={second}", unsafe_overwrite=True)
+    assert counts_by_day(spark.table(table)) == [(value, 9)]
+
+
+def test_a_partition_that_spark_would_miss_is_refused(spark, table, tmp_path):
+    (tmp_path / "day=03").mkdir()
+    pq.write_table(OLD, tmp_path / "day=03" / "part-0.parquet")
+    create(spark, table, "parquet", "int", f"LOCATION '{tmp_path}'")
+    spark.catalog.recoverPartitions(table)
+    for value, message in [("3.5", "of type int"), ("3", "another spelling")]:
+        with pytest.raises(OptionError, match=message):
+            write(spark, NEW, output_table=table, partition=f"day={value}", overwrite=True)
+    assert counts_by_day(spark.table(table)) == [(3, 2), (3, 3)]
+
+
+def test_a_location_that_a_uri_would_encode_gets_the_new_rows(spark, table, tmp_path):
+    folder, hour = tmp_path / "my tables é", "2025-03-03 10:00"
+    create(spark, table, "parquet", more=f"LOCATION '{folder}'")
+    for rows in (OLD, NEW):
+        write(spark, rows, output_table=table, partition=f"day={hour}", overwrite=True)
+    assert counts_by_day(spark.table(table)) == [(hour, 9)]
+    assert list(tmp_path.glob("*/*")) == [folder / "day=2025-03-03 10%3A00"]
+
+
+@pytest.mark.parametrize(("provider", "partition"), [("orc", "day=1"), (None, "day=1"), (None, ())])
+def test_of_two_runs_on_one_empty_place_the_last_stays(spark, table, provider, partition):
+    if provider:
+        create(spark, table, provider)
+    first, last = (prepared(spark, output_table=table, partition=partition) for _ in range(2))
+    first.write(OLD)
+    last.write(NEW)
+    assert [row["count"] for row in spark.table(table).collect()] == [9]
+
+
+def test_an_empty_partition_of_a_table_with_transactions_is_overwritten(spark, table, monkeypatch):
+    """Delta and Iceberg need jars of their own, so ORC stands in, up to the call that commits."""
+    create(spark, table, "orc", "int")
+    write(spark, OLD, output_table=table, partition="day=1")
+
+    def overwrite(writer, condition):
+        kept = spark.table(table).where(~condition).localCheckpoint()
+        kept.union(writer._df).write.insertInto(table, overwrite=True)
+
+    monkeypatch.setattr("spark_mining.outputs.catalog.TRANSACTIONAL", ("orc",))
+    monkeypatch.setattr("pyspark.sql.DataFrameWriterV2.overwrite", overwrite)
+    first, last = (prepared(spark, output_table=table, partition="day=02") for _ in range(2))
+    first.write(OLD)
+    last.write(NEW)
+    assert counts_by_day(spark.table(table)) == [(1, 2), (1, 3), (2, 9)]
+
+
+@pytest.mark.parametrize(
+    ("file", "partition", "message"),
+    [
+        ("day=1/part-0.csv", (), "Name the part to replace"),
+        ("day=1/hour=2/part-0.csv", "day=1", "also partitioned by hour"),
+        ("day=1/part-0.csv", "hour=1", "not partitioned by hour"),
+        ("notes.txt", (), "holds notes.txt"),
+        ("_delta_log/0.json", (), "holds _delta_log"),
+    ],
+)
+def test_connect_deletes_only_a_results_own_files(connect, tmp_path, file, partition, message):
+    output = tmp_path / "my out [1].csv"
+    (output / file).parent.mkdir(parents=True)
+    (output / file).write_text("mine")
+    with pytest.raises(OptionError, match=message):
+        write(connect, NEW, output=f"file:{output}", partition=partition, unsafe_overwrite=True)
+    assert (output / file).read_text() == "mine"
