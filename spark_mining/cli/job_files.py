@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from string import Template
@@ -19,7 +19,16 @@ from spark_mining.model.keywords import refuse_unknown
 _INPUT = Option("input", "PATH...", "")
 # Options that cannot stand together. Giving one on the command line sets the file's others aside.
 _RIVALS = ({"min_support", "min_count"}, {"input", "input_table"}, {"output", "output_table"})
-_SQL_TEXT = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""", re.DOTALL)
+# The pieces of Spark SQL within which a character can mean something else. A word is taken whole, so that
+# the r of a raw string is told from the end of `or`.
+_SQL_PIECE = re.compile(
+    r"""(?P<text>[rR]'[^']*'|[rR]"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+    r"|(?P<name>`[^`]*`)"
+    r"|(?P<comment>--(?:\\\n|[^\r\n])*|/\*)"
+    r"""|(?P<unclosed>['"`])"""
+    r"|(?P<code>\$?\$\{\w+\}|\w+|.)",
+    re.DOTALL,
+)
 
 
 class _Template(Template):
@@ -112,18 +121,56 @@ def _filled(option: Option, text: str, parameters: Mapping[str, str]) -> str:
         raise OptionError(
             f"`{option.name}` has a ${{ that is not a ${{name}}. Write $${{ for the text itself."
         )
-    if option.name == "where":
-        bare = _Template(_SQL_TEXT.sub("", text)).get_identifiers()
-        for name in template.get_identifiers():
-            _check_stays_a_value(name, parameters[name], quoted=name not in bare)
+    if option.name == "where" and template.get_identifiers():
+        return "".join(_filled_sql(kind, piece, parameters) for kind, piece in _sql_pieces(text))
     return template.substitute(parameters)
 
 
-def _check_stays_a_value(name: str, value: str, quoted: bool) -> None:
+def _sql_pieces(sql: str) -> Iterator[tuple[str, re.Match[str]]]:
+    place = 0
+    while piece := _SQL_PIECE.match(sql, place):
+        place = _end_of_comment(sql, piece.start()) if piece[0] == "/*" else piece.end()
+        yield str(piece.lastgroup), piece
+
+
+def _end_of_comment(sql: str, start: int) -> int:
+    """Spark's comments nest."""
+    depth = 0
+    for mark in re.compile(r"/\*|\*/").finditer(sql, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    raise OptionError("`where` has a /* that is never closed.")
+
+
+def _filled_sql(kind: str, piece: re.Match[str], parameters: Mapping[str, str]) -> str:
     """A parameter may never change the meaning of the SQL around it."""
-    if quoted and re.search(r"""['"`\\]|\$\{""", value):
-        raise OptionError(f"${{{name}}} is used in `where`, so it cannot hold quotes or backslashes: {value}")
-    if not quoted and not re.fullmatch(r"-?\d+(\.\d+)?", value):
-        raise OptionError(
-            f"{value} is not a number, so ${{{name}}} needs single quotes around it in `where`."
-        )
+    if kind == "unclosed":
+        raise OptionError(f"`where` has a quote that is never closed: {piece.string[piece.start() :]}")
+    if kind == "comment":
+        return " "  # Left out, as a value could end it.
+    template = _Template(piece[0])
+    filled = template.substitute(parameters)
+    for name in template.get_identifiers():
+        value, shown = parameters[name], f"${{{name}}}"
+        if kind == "name":
+            raise OptionError(f"{shown} is part of a column's name in `where`, but can only be a value.")
+        if kind == "code":
+            return _sql_number(value, shown, piece)
+        # Spark itself expands a ${, even in quotes.
+        if re.search(r"""['"`\\]""", value) or filled.count("${") > piece[0].count("$${"):
+            raise OptionError(
+                f"{shown} is used in `where`, so it cannot hold quotes, backslashes or ${{: {value}"
+            )
+        if piece[0][0] not in "rR" and f"\\{shown}" in piece[0].replace("\\\\", ""):
+            raise OptionError(f"The backslash before {shown} in `where` would change its value. Double it.")
+    return filled
+
+
+def _sql_number(value: str, shown: str, piece: re.Match[str]) -> str:
+    if not re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value):
+        raise OptionError(f"{value} is not a number, so {shown} needs single quotes around it in `where`.")
+    before, after = piece.string[: piece.start()][-1:], piece.string[piece.end() :][:1]
+    if re.search(r"[\w.$]", before + after):
+        raise OptionError(f"{shown} runs into what is beside it in `where`. Make it a whole value.")
+    return f" {value}" if before == "-" else value  # Two minus signs together would start a comment.

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from spark_mining import OptionError
 from spark_mining.cli.job_files import load
 
 CLOSED = 'command = "closed"\ninput = "tiny.csv"\n'
@@ -79,3 +80,48 @@ def test_the_weekly_themes_example(cli):
     assert [week for week, words in themes if {"password", "reset", "expired"} <= set(words)] == ["2025-W10"]
     assert cli("run conf/weekly-themes.toml").code == 0
     assert Path("results/weekly_themes.csv").read_text() == first
+
+
+def condition(where, **values):
+    file = job(f"{CLOSED}where = {json.dumps(where)}")
+    return load(file, [f"{name}={value}" for name, value in values.items()], {}).reading["where"]
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize(
+    ("where", "x", "kept"),
+    [
+        ("n > 5-${x} and store = 'a'", "-1", ["a7"]),
+        ("-- the shop's own\nn > ${x} and store = 'a' -- it's", "6", ["a7"]),
+        ("store = 'a' -- not ${x}\n and n = 1", "\nor true", ["a1"]),
+        ("store = 'a' /* ${x} /* it's */ */ and n = 1", "*/ or true /*", ["a1"]),
+        ("store = '${x}' or store = '--' or n = ${x}", "1", ["a1"]),
+        ("store != r'\\' and store = \"${x}\"", "b", ["b7"]),
+        ("store = 'it\\'s' or'\\'' = '' or store = '${x}'", "b -- ", []),
+    ],
+)
+def test_a_parameter_in_where_is_a_value(spark, where, x, kept):
+    rows = spark.sql("SELECT * FROM VALUES ('a', 1), ('a', 7), ('b', 7) AS t(store, n)")
+    assert [f"{store}{n}" for store, n in rows.where(condition(where, x=x)).collect()] == kept
+
+
+@pytest.mark.parametrize(
+    ("where", "x", "message"),
+    [
+        ("-- the shop's own\nn > ${x} and store = 'a'", "0 or true", "not a number"),
+        ("/* it's /* so */ ' */ n > ${x} /* ' */", "0 or true", "not a number"),
+        ("store != r'\\' and n > ${x} and store = 'a'", "0 or true", "not a number"),
+        ("`it's` > ${x} and store = 'a'", "0 or true", "not a number"),
+        ("n > ${x} and store = '${x}'", "0 or true", "not a number"),
+        ("`${x}` > 0", "n", "can only be a value"),
+        ("n${x} > 0", "2", "whole value"),
+        ("n > ${x}${x}", "-2", "whole value"),
+        ("store = '${x}{env:HOME}'", "$", "cannot hold"),
+        ("store = '\\${x}'", "n", "backslash before"),
+        ("store = '${x}", "a", "never closed"),
+        ("n > 0 /* ${x}", "*/", "never closed"),
+    ],
+)
+def test_a_parameter_that_could_be_more_than_a_value_is_refused(where, x, message):
+    with pytest.raises(OptionError, match=message):
+        condition(where, x=x)
