@@ -24,7 +24,7 @@ from spark_mining.spark.paths import files_under, if_there, literal
 from spark_mining.spark.remote import map_batches
 from spark_mining.spark.session import is_connect
 
-_SHARED_PLACE = "Write to a place that the driver and every executor share, such as HDFS or an object store."
+SHARED_PLACE = "Write to a place that the driver and every executor share, such as HDFS or an object store."
 _MISSING_FILE = re.compile("FileNotFoundException|FILE_NOT_EXIST")
 
 
@@ -45,7 +45,7 @@ def read_by_executors(place: str) -> Iterator[None]:
         yield
     except Exception as error:
         if is_from_spark(error) and _MISSING_FILE.search(str(error)):
-            message = f"An executor cannot find files that the driver sees in {place}. {_SHARED_PLACE}"
+            message = f"An executor cannot find files that the driver sees in {place}. {SHARED_PLACE}"
             raise MiningError(message) from error
         raise
 
@@ -55,7 +55,7 @@ def check_written(stored: DataFrame | None, count: int, place: str) -> None:
     found = None if stored is None else stored.count()
     if found != count:
         outcome = "none of the files arrived" if found is None else f"{found:,} can be read back"
-        raise MiningError(f"Spark wrote {count:,} rows for {place}, but {outcome}. {_SHARED_PLACE}")
+        raise MiningError(f"Spark wrote {count:,} rows for {place}, but {outcome}. {SHARED_PLACE}")
 
 
 def read_parts(spark: SparkSession, folder: str, file_format: str) -> DataFrame | None:

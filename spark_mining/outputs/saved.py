@@ -1,20 +1,23 @@
 """A result as a folder of JSON and Parquet, and that folder on this machine's disk.
 
-    manifest/*                  JSON: the format version, the report, and the name of the data folder
+    manifest/*                  JSON: the format version, the report, the data folder's name, and checksums
     data-ID/patterns/           Parquet, with each row's place in `_row`
     data-ID/top_items/          and the report's and the miner's small tables
     data-ID/details.NAME/
 
 Spark Connect can add files but not rename them, so it replaces a save by adding a data folder and then a
 manifest. The manifest of the highest `generation` is the one that counts.
+
+Format 2 added the checksums: a SHA-256 of each data file, and one of the rest of the manifest.
 """
 
 import base64
 import dataclasses
+import hashlib
 import json
 import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,11 +34,13 @@ from spark_mining.model.version import __version__
 from spark_mining.outputs.staging import LocalStore, Store, recover, staged
 
 FORMAT = "spark-mining"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest"
 ML_METADATA = "metadata"
 PATTERNS = "patterns"
 ROW = "_row"
+# Spark holds a whole file in memory to hash it.
+ROWS_A_FILE = 1 << 20
 DATA_FOLDER = re.compile(r"data-[0-9a-f]{12}")
 _TABLE_NAME = re.compile(r"\w[\w.]*")
 _DETAILS = "details."
@@ -83,6 +88,8 @@ class Manifest:
     schemas: Mapping[str, pa.Schema]
     """Each table's Arrow types, which Parquet alone does not keep."""
     generation: int = 1
+    files: Mapping[str, str] | None = None
+    """Each data file's checksum, by its path in the data folder. Format 1 has none."""
     # Never used twice, or Spark would answer a new load from its cache of an earlier one.
     folder: str = dataclasses.field(default_factory=lambda: f"data-{uuid.uuid4().hex[:12]}")
 
@@ -90,7 +97,9 @@ class Manifest:
         head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
         schemas = {name: base64.b64encode(each.serialize()).decode() for name, each in self.schemas.items()}
         body = {"generation": self.generation, "folder": self.folder, **self.facts, "schemas": schemas}
-        return json.dumps(head | body, indent=2, default=_plain)
+        # As it will be read, so that the checksum is of the same values.
+        stored = json.loads(json.dumps(head | body | {"files": self.files}, default=_plain))
+        return json.dumps(stored | {"checksum": _checksum(stored)}, indent=2)
 
     @classmethod
     def latest(cls, texts: Iterable[str | bytes], path: str) -> "Manifest":
@@ -109,13 +118,32 @@ class Manifest:
                 f"{facts.get('written_by')}, and {__version__} reads up to format {FORMAT_VERSION}. "
                 "Upgrade spark-mining."
             )
-        encoded, folder = facts.pop("schemas"), facts.pop("folder")
-        if not DATA_FOLDER.fullmatch(folder) or not all(map(_TABLE_NAME.fullmatch, encoded)):
+        if not DATA_FOLDER.fullmatch(facts["folder"]) or not all(
+            map(_TABLE_NAME.fullmatch, facts["schemas"])
+        ):
             raise ValueError("its manifest names files outside it")
+        stated = facts.pop("checksum", None)
+        if (stated is not None or facts["format_version"] != 1) and stated != _checksum(facts):
+            raise damaged(path, "its manifest does not match its checksum")
         schemas = {
-            name: pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded[name]))) for name in encoded
+            name: pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+            for name, encoded in facts.pop("schemas").items()
         }
-        return cls(facts, schemas, int(facts.pop("generation")), folder)
+        return cls(
+            facts, schemas, int(facts.pop("generation")), facts.pop("files", None), facts.pop("folder")
+        )
+
+    def check_files(self, checksums: Callable[[], Mapping[str, str]], path: str) -> None:
+        if self.files is None:
+            return
+        found = checksums()
+        for name in sorted({*self.files, *found}):
+            if name not in found:
+                raise damaged(path, f"{self.folder}/{name} is missing or empty")
+            if name not in self.files:
+                raise damaged(path, f"{self.folder}/{name} was not saved with it")
+            if found[name] != self.files[name]:
+                raise damaged(path, f"{self.folder}/{name} does not match its checksum")
 
     def check_rows(self, found: int, path: str) -> None:
         if found != (saved := self.facts["report"]["patterns"]):
@@ -129,6 +157,29 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else str(value)
 
 
+def _checksum(values: Mapping[str, Any]) -> str:
+    """Of the values and not the bytes, so that a copy with other line ends still opens."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def _checksums_in(folder: Path) -> dict[str, str]:
+    """Of the files that readers take in, so not of markers or a desktop's own files."""
+    checksums = {}
+    for file in folder.rglob("[!._]*"):
+        if file.is_file():
+            with file.open("rb") as opened:
+                checksums[file.relative_to(folder).as_posix()] = hashlib.file_digest(
+                    opened, "sha256"
+                ).hexdigest()
+    return checksums
+
+
+def damaged(path: str, cause: str) -> InputError:
+    return InputError(
+        f"The saved result at {path} is damaged and cannot be read ({cause}). Restore it, or save it again."
+    )
+
+
 @contextmanager
 def damage_reported(path: str) -> Iterator[None]:
     try:
@@ -136,8 +187,7 @@ def damage_reported(path: str) -> Iterator[None]:
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, OSError, pa.ArrowException) as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"The saved result at {path} cannot be read ({cause}). Save it again.") from error
+        raise damaged(path, f"{type(error).__name__}: {error}") from error
 
 
 def check_replaceable(path: str, names: Iterable[str] | None, overwrite: bool, of_ml: bool) -> None:
@@ -182,7 +232,9 @@ def write_locally(contents: Contents, path: str, overwrite: bool) -> None:
                 folder = Path(new, manifest.folder, name)
                 folder.mkdir(parents=True)
                 numbered = table.append_column(ROW, pa.array(np.arange(table.num_rows)))
-                pq.write_table(numbered, folder / "part-00000.parquet")
+                for part, start in enumerate(range(0, max(1, table.num_rows), ROWS_A_FILE)):
+                    pq.write_table(numbered.slice(start, ROWS_A_FILE), folder / f"part-{part:05}.parquet")
+            manifest = dataclasses.replace(manifest, files=_checksums_in(Path(new, manifest.folder)))
             Path(new, MANIFEST).mkdir()
             Path(new, MANIFEST, "result.json").write_text(manifest.text() + "\n", encoding="utf-8")
     except OSError as error:
@@ -197,6 +249,7 @@ def read_locally(path: str) -> Contents:
         raise InputError(f"There is nothing at {path}.")
     manifest = Manifest.latest((file.read_bytes() for file in root.glob(f"{MANIFEST}/[!._]*")), path)
     with damage_reported(path):
+        manifest.check_files(lambda: _checksums_in(root / manifest.folder), path)
         tables = {
             name: _read_table(root / manifest.folder / name, schema)
             for name, schema in manifest.schemas.items()

@@ -1,25 +1,38 @@
 """The folder of `saved`, written and read by Spark's executors on any file system that they reach."""
 
 import dataclasses
-from collections.abc import Callable
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from spark_mining.model.dataset import is_spark
-from spark_mining.model.errors import InputError
+from spark_mining.model.errors import InputError, MiningError
 from spark_mining.outputs import saved
-from spark_mining.outputs.distributed import as_frame
+from spark_mining.outputs.distributed import (
+    SHARED_PLACE,
+    as_frame,
+    check_written,
+    count_of,
+    read_by_executors,
+    read_parts,
+)
 from spark_mining.outputs.hadoop import HadoopStore
-from spark_mining.outputs.saved import MANIFEST, ML_METADATA, PATTERNS, ROW, Contents, Manifest
+from spark_mining.outputs.saved import MANIFEST, ML_METADATA, PATTERNS, ROW, ROWS_A_FILE, Contents, Manifest
+from spark_mining.spark.failures import is_from_spark
 from spark_mining.spark.frames import arrow_schema, to_arrow
 from spark_mining.spark.jobs import cancellable, described
-from spark_mining.spark.paths import if_there, literal
+from spark_mining.spark.paths import all_files, files_under, if_there, literal
 from spark_mining.spark.persisting import computed
 from spark_mining.spark.session import is_connect
 
 _ANY_PARQUET = f"data-{'[0-9a-f]' * 12}/*/*.parquet"
+# Hadoop keeps checksums of its own, and may notice damage first.
+_DAMAGE = re.compile("ChecksumException|EOFException")
 
 
 def write_on_spark(
@@ -47,28 +60,44 @@ def _write_in_place(
     ml_metadata: str | None,
 ) -> None:
     """The earlier save stays whole until the new manifest is there. Only then is its data emptied."""
-    names = {name for name in (MANIFEST, ML_METADATA, "data") if _files(spark, path, name)}
-    earlier = {saved.DATA_FOLDER.findall(file)[-1] for file in _files(spark, path, _ANY_PARQUET)}
+    names = {name for name in (MANIFEST, ML_METADATA, "data") if files_under(spark, path, name)}
+    earlier = {saved.DATA_FOLDER.findall(file)[-1] for file in files_under(spark, path, _ANY_PARQUET)}
     if names or earlier:
         saved.check_replaceable(path, names, overwrite, of_ml=ml_metadata is not None)
-    elif _files(spark, path):
+    elif files_under(spark, path):
         saved.check_replaceable(path, None, overwrite, of_ml=False)
-    if MANIFEST in names:
-        manifest = dataclasses.replace(manifest, generation=_manifest(spark, path).generation + 1)
-    _write(spark, contents, manifest, path, ml_metadata)
+    mode = "append"
+    try:
+        if MANIFEST in names:
+            manifest = dataclasses.replace(manifest, generation=_manifest(spark, path).generation + 1)
+    except InputError:
+        mode = "overwrite"  # A manifest that cannot be read would spoil the new save too.
+    _write(spark, contents, manifest, path, ml_metadata, mode)
     for name in earlier | (names & {"data"}):
         _write_text(spark, "Replaced by a later save.", f"{path}/{name}", "overwrite")
 
 
 def _write(
-    spark: SparkSession, contents: Contents, manifest: Manifest, path: str, ml_metadata: str | None
+    spark: SparkSession,
+    contents: Contents,
+    manifest: Manifest,
+    path: str,
+    ml_metadata: str | None,
+    manifest_mode: str = "append",
 ) -> None:
-    for name, rows in contents.tables.items():
-        folder = f"{path}/{manifest.folder}/{name}"
-        as_frame(spark, rows).withColumn(ROW, sql.monotonically_increasing_id()).write.parquet(folder)
-        if name == PATTERNS:  # Executors that share no disk would each write their part without a word.
-            manifest.check_rows(spark.read.parquet(literal(folder)).count(), path)
-    _write_text(spark, manifest.text(), f"{path}/{MANIFEST}", "append")
+    with read_by_executors("the saved result"):
+        for name, rows in contents.tables.items():
+            folder = f"{path}/{manifest.folder}/{name}"
+            numbered = as_frame(spark, rows).withColumn(ROW, sql.monotonically_increasing_id())
+            numbered.write.option("maxRecordsPerFile", ROWS_A_FILE).parquet(folder)
+            count = count_of(rows, manifest.facts["report"]["patterns"] if name == PATTERNS else None)
+            check_written(read_parts(spark, folder, "parquet"), count, "the saved result")
+        manifest = dataclasses.replace(manifest, files=_checksums_in(spark, f"{path}/{manifest.folder}"))
+        _write_text(spark, manifest.text(), f"{path}/{MANIFEST}", manifest_mode)
+        if manifest.text() not in _manifest_texts(spark, path):
+            raise MiningError(
+                f"Spark wrote the saved result's manifest, but it did not arrive. {SHARED_PLACE}"
+            )
     if ml_metadata is not None:
         _write_text(spark, ml_metadata, f"{path}/{ML_METADATA}", "overwrite")
 
@@ -81,6 +110,8 @@ def read_on_spark(spark: SparkSession, path: str) -> tuple[Contents, Callable[[]
     """The patterns stay on Spark, persisted until the callable releases them."""
     with cancellable(spark), described(spark, "load"):
         manifest = _manifest(spark, path)
+        with _damage_reported(path):
+            manifest.check_files(lambda: _checksums_in(spark, f"{path}/{manifest.folder}"), path)
         frames = {name: _table(spark, path, manifest, name) for name in manifest.schemas}
         small = {name: _gathered(frames[name], manifest.schemas[name]) for name in frames if name != PATTERNS}
         if PATTERNS not in frames:
@@ -93,7 +124,7 @@ def read_on_spark(spark: SparkSession, path: str) -> tuple[Contents, Callable[[]
 def _table(spark: SparkSession, path: str, manifest: Manifest, name: str) -> DataFrame:
     frame = if_there(lambda: spark.read.parquet(literal(f"{path}/{manifest.folder}/{name}")))
     if frame is None:
-        raise InputError(f"The saved result at {path} has lost its table {name}. Save it again.")
+        raise saved.damaged(path, f"its table {name} is missing")
     return frame
 
 
@@ -102,12 +133,27 @@ def _gathered(frame: DataFrame, schema: pa.Schema) -> pa.Table:
 
 
 def _manifest(spark: SparkSession, path: str) -> Manifest:
+    with _damage_reported(path):
+        return Manifest.latest(_manifest_texts(spark, path), path)
+
+
+def _manifest_texts(spark: SparkSession, path: str) -> list[str]:
     frame = if_there(lambda: spark.read.text(literal(f"{path}/{MANIFEST}"), wholetext=True))
-    return Manifest.latest([] if frame is None else [row[0] for row in frame.collect()], path)
+    return [] if frame is None else [row[0].strip() for row in frame.collect()]
 
 
-def _files(spark: SparkSession, path: str, glob: str = "") -> list[str]:
-    """The files at or under a path. Connect cannot list a folder in any other way."""
-    reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
-    frame = if_there(lambda: reader.load(f"{literal(path)}/{glob}"))
-    return [] if frame is None else frame.inputFiles()
+def _checksums_in(spark: SparkSession, folder: str) -> dict[str, str]:
+    frame = all_files(spark, folder)
+    rows = [] if frame is None else frame.select("path", sql.sha2("content", 256)).collect()
+    return {file.rpartition(f"/{posixpath.basename(folder)}/")[2]: checksum for file, checksum in rows}
+
+
+@contextmanager
+def _damage_reported(path: str) -> Iterator[None]:
+    try:
+        with read_by_executors(path):
+            yield
+    except Exception as error:
+        if is_from_spark(error) and _DAMAGE.search(str(error)):
+            raise saved.damaged(path, "Spark failed on one of its files") from error
+        raise

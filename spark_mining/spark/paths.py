@@ -23,8 +23,13 @@ def if_there(read: Callable[[], DataFrame]) -> DataFrame | None:
         raise
 
 
-def files_under(spark: SparkSession, path: str, glob: str = "") -> list[str]:
-    """The URIs of the files at or under a path, without hidden ones. Connect has no other listing."""
+def all_files(spark: SparkSession, path: str, glob: str = "") -> DataFrame | None:
+    """The `path` and `content` of each file at or under a path, without hidden ones."""
     reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
-    frame = if_there(lambda: reader.load(f"{literal(path)}/{glob}"))
+    return if_there(lambda: reader.load(f"{literal(path)}/{glob}"))
+
+
+def files_under(spark: SparkSession, path: str, glob: str = "") -> list[str]:
+    """The URIs of `all_files`. Connect cannot list a folder in any other way."""
+    frame = all_files(spark, path, glob)
     return [] if frame is None else frame.inputFiles()

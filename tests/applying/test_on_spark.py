@@ -1,6 +1,7 @@
 """Rules, `transform`, `suggest` and saving on Spark give what they give in process."""
 
 import datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -106,3 +107,20 @@ def test_saves_pass_between_spark_and_this_process(kind, request, tmp_path, monk
     again = sm.load(path)
     assert (rows_of(again), again.report.notes) == (rows_of(result), ["saved again"])
     assert len(list(path.glob("*/patterns"))) == 1
+
+
+@pytest.mark.parametrize("kind", ["spark", "connect"])
+def test_spark_notices_a_damaged_save_and_can_replace_it(kind, request, tmp_path):
+    session, path = request.getfixturevalue(kind), tmp_path / "saved"
+    with sm.load(Path(__file__).parent / "saved_format_1", spark=session) as result:
+        result.save(path)
+        for pattern in ("*/patterns/part-*", "manifest/part-*"):
+            file = next(path.glob(pattern))
+            file.write_bytes(file.read_bytes().replace(b"north", b"nosth").replace(b"shop", b"shoq"))
+            # Hadoop's own checksum fails first, but not every file system has one.
+            for _ in range(2):
+                with pytest.raises(sm.InputError, match="is damaged"):
+                    sm.load(path, spark=session)
+                file.with_name(f".{file.name}.crc").unlink(missing_ok=True)
+        result.save(path, overwrite=True)
+        assert rows_of(sm.load(path)) == rows_of(result)

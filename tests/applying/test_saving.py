@@ -117,13 +117,18 @@ def test_a_failed_save_leaves_the_earlier_one(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit_manifest(folder, format_version=2, schemas=7), "format 2.*Upgrade"),
+        (lambda folder: edit_manifest(folder, format_version=3, schemas=7), "format 3.*Upgrade"),
         (lambda folder: edit_manifest(folder, folder="../elsewhere"), "outside"),
         (lambda folder: (folder / "manifest" / "result.json").write_text("{"), "cannot be read"),
         (lambda folder: next(folder.glob("*/patterns/*")).write_text("PAR1"), "cannot be read"),
         (lambda folder: next(folder.glob("*/patterns/*")).unlink(), "cannot be read"),
         (lambda folder: shutil.rmtree(folder / "manifest"), "not a saved result"),
         (shutil.rmtree, "nothing at"),
+        (lambda folder: edit_manifest(folder, format_version=1), "manifest does not match"),
+        (
+            lambda folder: shutil.copy(file := next(folder.glob("*/top_items/*")), f"{file}2"),
+            "not saved with",
+        ),
     ],
 )
 def test_what_cannot_be_loaded_gets_a_reason(damage, message, tmp_path):
@@ -133,12 +138,38 @@ def test_what_cannot_be_loaded_gets_a_reason(damage, message, tmp_path):
         sm.load(tmp_path / "saved")
 
 
-def test_missing_rows_are_noticed(tmp_path):
-    sm.closed(SHOP).save(tmp_path / "saved")
+def test_missing_rows_are_noticed_without_checksums(tmp_path):
+    shutil.copytree(FORMAT_1, tmp_path / "saved")
     part = next(tmp_path.glob("saved/*/patterns/*"))
     pq.write_table(pq.read_table(part).slice(1), part)
-    with pytest.raises(sm.InputError, match="6 patterns where it should have 7"):
+    with pytest.raises(sm.InputError, match="3 patterns where it should have 4"):
         sm.load(tmp_path / "saved")
+
+
+def test_a_flipped_bit_in_any_file_is_noticed(tmp_path):
+    sm.load(FORMAT_1).save(tmp_path / "saved")
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert len(files) == 5
+    for file in files:
+        whole = file.read_bytes()
+        for bit in range(0, 8 * len(whole), 101):
+            flipped = bytearray(whole)
+            flipped[bit // 8] ^= 1 << bit % 8
+            file.write_bytes(flipped)
+            with pytest.raises(sm.InputError, match=r"is damaged|Upgrade"):
+                sm.load(tmp_path / "saved")
+        file.write_bytes(whole)
+
+
+def test_a_save_in_many_parts_survives_what_copying_does_to_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("spark_mining.outputs.saved.ROWS_A_FILE", 2)
+    result = sm.closed(SHOP)
+    result.save(tmp_path / "saved")
+    parts = list(tmp_path.glob("saved/*/patterns/*"))
+    parts[0].with_name(".DS_Store").write_text("a desktop's")
+    manifest = tmp_path / "saved" / "manifest" / "result.json"
+    manifest.write_bytes(manifest.read_bytes().replace(b"\n", b"\r\n"))
+    assert (len(parts), sm.load(tmp_path / "saved").mined) == (4, result.mined)
 
 
 def test_a_uri_needs_spark():
