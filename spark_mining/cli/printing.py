@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from spark_mining.cli.messages import respell, terminal_width
 from spark_mining.model.report import Mined
 from spark_mining.outputs.streaming import batches_of, schema_of
 from spark_mining.outputs.text import chunks
+from spark_mining.report.wording import label
 
 
 @contextmanager
@@ -27,8 +29,18 @@ def until_the_reader_leaves() -> Iterator[None]:
 
 
 def print_rows(rows: Any, file_format: str) -> None:
+    pieces = chunks(batches_of(rows), schema_of(rows), file_format)
     with until_the_reader_leaves():
-        sys.stdout.buffer.writelines(chunks(batches_of(rows), schema_of(rows), file_format))
+        sys.stdout.buffer.writelines(map(_for_terminal, pieces) if sys.stdout.isatty() else pieces)
+
+
+def _for_terminal(lines: bytes) -> bytes:
+    """A terminal would obey the data's control characters. They get JSON's escapes, so JSON stays valid."""
+
+    def shown(match: re.Match[str]) -> str:
+        return match[0] if label(match[0]) == match[0] else f"\\u{ord(match[0]):04x}"
+
+    return re.sub(r"[^\n -~]", shown, lines.decode()).encode()
 
 
 def print_table(mined: Mined, max_rows: int) -> None:

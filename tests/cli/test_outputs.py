@@ -130,3 +130,17 @@ def test_the_run_report_holds_no_secret(cli, given, recorded):
     assert report()["options"]["input"] == [recorded]
     assert recorded in report()["error"]
     assert "secret" not in Path("run.json").read_text()
+
+
+@pytest.mark.parametrize("file_format", ["csv", "jsonl"])
+def test_control_characters_reach_a_pipe_but_not_a_terminal(cli, monkeypatch, file_format):
+    store = "é\x1b[2J\x9b1m\u202e\x7f\r"
+    Path("in.jsonl").write_text(json.dumps({"store": store, "items": ["a\x9b"]}))
+    line = f"closed in.jsonl --item-list items --group-by store --min-count 1 --format {file_format}"
+    piped = cli(line).out
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    shown = cli(line).out
+    assert "\x9b1m\u202e" in piped
+    assert r"é\u001b[2J\u009b1m\u202e\u007f" in shown
+    assert shown.replace("\n", "").isprintable()
+    assert file_format == "csv" or json.loads(shown) == json.loads(piped)
