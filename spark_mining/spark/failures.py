@@ -10,6 +10,8 @@ from spark_mining.model import errors
 _OWN_ERROR = re.compile(rf"\b{re.escape(errors.__name__)}\.(\w+Error): (.+)")
 _NO_PYTHON = re.compile(r'Cannot run program "([^"]*python[^"]*)"')
 _NO_PACKAGE = re.compile(r"No module named '(spark_mining|pyarrow|numpy|pandas|numba|scipy)\b")
+_NEW_JAVA = "sun.misc.Unsafe or java.nio.DirectByteBuffer.<init>(long, int) not available"
+_NO_ZSTD = "native zStandard library not available"
 
 INSTALL_ADVICE = (
     "Install the same spark-mining on every executor, or ship an environment made by "
@@ -44,4 +46,14 @@ def _explained(text: str) -> errors.MiningError | None:
         )
     if match := _NO_PACKAGE.search(text):
         return errors.MiningError(f"An executor's Python cannot import {match[1]}. {INSTALL_ADVICE}")
+    if _NEW_JAVA in text:
+        return errors.MiningError(
+            "Spark's Arrow library does not work on this Java, as happens to Spark 3.5 from Java 21 on. "
+            "Point JAVA_HOME at Java 17, on the driver and every executor."
+        )
+    if _NO_ZSTD in text:
+        return errors.InputError(
+            "This Spark cannot read .zst files, because its Hadoop has no native Zstandard library. "
+            "Decompress them, use .gz or .bz2, or upgrade Spark."
+        )
     return None

@@ -6,16 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import pyarrow as pa
-from pyspark import cloudpickle
+from pyspark import TaskContext, cloudpickle
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StructType
+from pyspark.sql.types import BinaryType, StructType
 
 from spark_mining.model import errors
 from spark_mining.model.version import __version__
 from spark_mining.spark.failures import INSTALL_ADVICE
-from spark_mining.spark.frames import portable_schema, spark_schema, without_pandas_warning
+from spark_mining.spark.frames import portable_schema, quoted, spark_schema, without_pandas_warning
+from spark_mining.spark.session import is_spark_3
 
 Batches = Iterable[pa.RecordBatch]
+
+BLOB_BYTES_A_BATCH = 32 << 20
+_IS_ROW = "_spark_mining_is_row"
 
 
 def map_batches(frame: DataFrame, function: Callable[[Batches], Batches], schema: pa.Schema) -> DataFrame:
@@ -37,8 +41,39 @@ def map_as(frame: DataFrame, function: Callable[[Batches], Batches], schema: Str
     if any("." in name or "`" in name for name in names):  # `mapInArrow` would parse such a name.
         frame = frame.toDF(*(f"column_{index}" for index in range(len(names))))
         function = partial(_with_names, function, names)
+    if _has_blobs(frame) and is_spark_3(frame.sparkSession):
+        function = partial(_without_padding, function, frame.columns)
+        frame = _padded(frame)
     with without_pandas_warning():
         return frame.mapInArrow(_checked(cloudpickle.dumps(function)), schema)
+
+
+def this_partition() -> int:
+    """The partition that a mapped function is running on."""
+    context = TaskContext.get()
+    assert context is not None
+    return context.partitionId()
+
+
+def _has_blobs(frame: DataFrame) -> bool:
+    return frame.columns.count("blob") == 1 and frame.schema["blob"].dataType == BinaryType()
+
+
+def _padded(frame: DataFrame) -> DataFrame:
+    """Follow each blob with empty rows in proportion to its size, as Spark 3 cuts batches by rows alone.
+
+    Lowering Spark's number of rows would change the user's session, for as long as a lazy result lives.
+    """
+    rows_a_batch = int(str(frame.sparkSession.conf.get("spark.sql.execution.arrow.maxRecordsPerBatch")))
+    padding = f"int(coalesce(length(blob), 0) * {max(rows_a_batch, 0)}L div {BLOB_BYTES_A_BATCH})"
+    # The blob goes inside the array, since a column beside it could be copied for every empty row.
+    cells = f"concat(array(struct(blob, true as {_IS_ROW})), array_repeat(null, {padding}))"
+    return frame.selectExpr(*(quoted(name) for name in frame.columns if name != "blob"), f"inline({cells})")
+
+
+def _without_padding(function: Callable[[Batches], Batches], names: list[str], batches: Batches) -> Batches:
+    kept = (batch.select(names).filter(batch.column(_IS_ROW)) for batch in batches)
+    return function(batch for batch in kept if batch.num_rows)
 
 
 def _with_names(function: Callable[[Batches], Batches], names: list[str], batches: Batches) -> Batches:

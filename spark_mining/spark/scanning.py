@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
@@ -19,7 +18,7 @@ from spark_mining.spark import blobs
 from spark_mining.spark.frames import arrow_schema, quoted
 from spark_mining.spark.holdings import Holdings
 from spark_mining.spark.projections import BLOCK_CELLS
-from spark_mining.spark.remote import Batches, map_batches
+from spark_mining.spark.remote import Batches, map_batches, this_partition
 
 SCANNED = pa.schema({"blob": pa.binary(), "summary": pa.binary()})
 _WORD = 1 << 64
@@ -49,7 +48,7 @@ class Scanned:
             for content, digest in values:
                 total += digest
                 yield content
-            _check(total, digests[_partition()])
+            _check(total, digests[this_partition()])
 
         return read
 
@@ -84,7 +83,7 @@ def scan(
         for content, digest, summary in blocks_of(batches):
             total, summaries = total + digest, [reduce(combine, summaries, summary)]
             yield blobs.row(SCANNED, blob=blobs.pack((content, digest)))
-        yield blobs.row(SCANNED, summary=blobs.pack((_partition(), total % _WORD, summaries)))
+        yield blobs.row(SCANNED, summary=blobs.pack((this_partition(), total % _WORD, summaries)))
 
     scanned = holdings.persist(map_batches(frame, read, SCANNED))
     reports = list(blobs.collect(scanned, "summary"))
@@ -110,12 +109,6 @@ def pinned(holdings: Holdings, baskets: DataFrame) -> DataFrame:
         return (batch for table in read(blobs.values_in(batches)) for batch in table.to_batches())
 
     return map_batches(scanned.frame.select("blob"), rows, schema)
-
-
-def _partition() -> int:
-    context = TaskContext.get()
-    assert context is not None
-    return context.partitionId()
 
 
 def tables_of(parts: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:

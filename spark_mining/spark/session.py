@@ -98,7 +98,8 @@ def _prepare_launch(master: str) -> dict[str, str]:
 def check_java() -> None:
     import pyspark
 
-    least, most = (8, 21) if pyspark.__version__.startswith("3.") else (17, None)
+    # The Arrow library in Spark 3 fails from Java 21 on.
+    least, most = (8, 20) if pyspark.__version__.startswith("3.") else (17, None)
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
     version = _java_version(java) if java else None

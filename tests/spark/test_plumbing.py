@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from spark_mining import InputError
-from spark_mining.spark import frames, shipping
+from spark_mining.spark import frames, remote, shipping
 
 pytestmark = pytest.mark.spark
 
@@ -55,3 +55,19 @@ def test_an_error_on_an_executor_comes_back_as_itself(session):
     with pytest.raises(InputError) as caught:
         frames.to_arrow(session.range(1, numPartitions=1).mapInArrow(fail, "id long"))
     assert str(caught.value) == "Line 3 is not UTF-8. Name the `encoding`."
+
+
+def test_a_partition_of_blobs_arrives_in_order_and_in_batches_of_bounded_size(spark):
+    def measure(batches):
+        for batch in batches:
+            sizes = [len(cell.as_buffer()) if cell.is_valid else None for cell in batch["blob"]]
+            yield pa.record_batch([[batch["key"].to_pylist()], [sizes]], schema=schema)
+
+    schema = pa.schema({"keys": pa.list_(pa.int64()), "sizes": pa.list_(pa.int64())})
+    blob = "if(id = 7, null, binary(repeat('x', int(if(id % 2 = 0, 4000000 + id, id))))) as blob"
+    frame = spark.range(100, numPartitions=1).selectExpr(blob, "id as key")
+    batches = remote.map_batches(frame, measure, schema).collect()
+    assert [pair for keys, sizes in batches for pair in zip(keys, sizes, strict=True)] == [
+        (key, None if key == 7 else key if key % 2 else 4_000_000 + key) for key in range(100)
+    ]
+    assert max(sum(filter(None, sizes)) for _, sizes in batches) < 80 << 20
