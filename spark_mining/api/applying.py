@@ -72,10 +72,9 @@ class Application:
             return self._apply_on_spark((column, n), suggester, target, prefix)
         return _apply_locally(suggester, target, prefix, threads)
 
-    def evict(self) -> None:
-        """Free the executors' copies. A DataFrame that still needs one gets it again from the driver."""
-        for shipment in self._shipments.values():
-            shipment.evict()
+    def forget_shipments(self) -> None:
+        """Spark frees each one when no DataFrame refers to it. Until then, one may yet be computed."""
+        self._shipments.clear()
 
     def _read(self, data: Any, options: dict[str, Any]) -> tuple[Target, int | None]:
         threads = options.pop("threads", None)

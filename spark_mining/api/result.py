@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from weakref import WeakSet
 
 import pyarrow as pa
 
 from spark_mining.model.dataset import is_spark
 from spark_mining.model.errors import MiningError, OptionError
 from spark_mining.model.report import Mined
+from spark_mining.spark.failures import is_from_spark
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +21,16 @@ if TYPE_CHECKING:
     from spark_mining.report.explanation import Explanation
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+_CLOSED = (
+    "This result is closed, so Spark no longer has its rows: use them before `close()`, "
+    "or inside the `with` block."
+)
+_USE_SELECT = "For a result with fewer rows, use `select`, as in result = result.select(mask)."
+
+
+class _ReadOnlyError(OptionError, AttributeError):
+    """Python's own error for a property that cannot be set is an AttributeError."""
 
 
 def to_pandas(table: pa.Table) -> "pd.DataFrame":
@@ -38,11 +50,8 @@ def _reads_rows(method: Method) -> Method:
         try:
             return method(result, *arguments, **keywords)
         except Exception as error:
-            if result._released and type(error).__module__.startswith(("pyspark", "py4j")):
-                raise MiningError(
-                    "This result is closed, so Spark no longer has its rows. "
-                    "Use them before `close()`, or inside the `with` block."
-                ) from error
+            if result._released and is_from_spark(error):
+                raise MiningError(_CLOSED) from None
             raise
 
     return cast(Method, explained)
@@ -59,11 +68,49 @@ class Result:
         self.report = mined.report
         self._release = release
         self._released = False
+        self._sharing: WeakSet[Result] | None = None if release is None else WeakSet([self])
+        """This result and its selections, while they are open. The last to close releases the rows."""
+        self._in_pandas: pd.DataFrame | None = None
 
-    @cached_property
+    @property
     def patterns(self) -> Any:
         """A Spark DataFrame for Spark input, otherwise a pandas DataFrame."""
-        return self.mined.rows if is_spark(self.mined.rows) else self.to_pandas()
+        if self._released:
+            raise MiningError(_CLOSED)
+        if is_spark(self.mined.rows):
+            return self.mined.rows
+        if self._in_pandas is None:
+            self._in_pandas = self.to_pandas()
+        return self._in_pandas
+
+    @patterns.setter
+    def patterns(self, rows: Any) -> None:
+        raise _ReadOnlyError(f"`patterns` cannot be assigned to. {_USE_SELECT}")
+
+    def _refuse_edited_patterns(self) -> None:
+        """pandas can drop rows in place, and those would still be used."""
+        if self._in_pandas is not None and len(self._in_pandas) != len(self):
+            self._in_pandas = None
+            raise OptionError(
+                f"Adding or dropping rows of `patterns` does not change the result. {_USE_SELECT}"
+            )
+
+    @_reads_rows
+    def select(self, mask: Any) -> "Result":
+        """A new result with the rows for which `mask` is true. Ranks stay as they were.
+
+        `mask` is a Series, array or list of booleans in the order of `to_pandas()` or, on Spark, also a
+        condition on `patterns`. There the two results share their rows until both are closed.
+        """
+        from spark_mining.api.selecting import select
+
+        if self._released:
+            raise MiningError(_CLOSED)
+        selection = Result(select(self.mined, mask), self._release)
+        if self._sharing is not None:
+            selection._sharing = self._sharing
+            self._sharing.add(selection)
+        return selection
 
     @_reads_rows
     def to_arrow(self) -> pa.Table:
@@ -87,6 +134,7 @@ class Result:
         `to_pandas()`. `prefix` goes before the new columns' names, and `options` say how to read `data`
         if it is not laid out as the mined data was.
         """
+        self._refuse_edited_patterns()
         return self._application.transform(data, output, prefix, options)
 
     @_reads_rows
@@ -99,6 +147,7 @@ class Result:
         surprise or support, times the share of its items that the basket holds. `score` names another
         column to use.
         """
+        self._refuse_edited_patterns()
         return self._application.suggest(data, n, score, prefix, options)
 
     @cached_property
@@ -114,6 +163,7 @@ class Result:
         """Write a folder for `sm.load`. A save that fails leaves the earlier one as it was."""
         from spark_mining.api.saving import save
 
+        self._refuse_edited_patterns()
         save(self.mined, path, overwrite)
 
     @_reads_rows
@@ -131,6 +181,7 @@ class Result:
         """The page's main figure, for the whole result or for one group."""
         from spark_mining.report.figures import plot
 
+        self._refuse_edited_patterns()
         return plot(self.mined, group)
 
     @_reads_rows
@@ -138,6 +189,7 @@ class Result:
         """Write one page that works offline. It replaces an earlier page, but no other file unasked."""
         from spark_mining.report.page import write
 
+        self._refuse_edited_patterns()
         write(self.mined, path, overwrite)
 
     def __repr__(self) -> str:
@@ -153,11 +205,13 @@ class Result:
     def close(self) -> None:
         """Release whatever Spark holds for this result."""
         if application := self.__dict__.get("_application"):
-            application.evict()
+            application.forget_shipments()
         release, self._release = self._release, None
-        if release is not None:
+        if release is not None and self._sharing is not None:
             self._released = True
-            release()
+            self._sharing.discard(self)
+            if not self._sharing:
+                release()
 
     def __enter__(self) -> Self:
         return self

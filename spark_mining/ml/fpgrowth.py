@@ -68,8 +68,7 @@ class FPGrowthModel(MinedModel, _FPGrowthParams, public=True):
         )
 
     def close(self) -> None:
-        for _, shipment in self._predictors.values():
-            shipment.evict()
+        self._predictors.clear()  # Spark frees each broadcast once no DataFrame refers to it.
         super().close()
 
     def _counted_rules(self) -> DataFrame:

@@ -19,8 +19,10 @@ from spark_mining.spark.jobs import cancellable
 from spark_mining.spark.runner import SparkRunner
 
 
-def mine_on_spark(dataset: Dataset, query: Query, execution: Execution) -> tuple[Mined, Callable[[], None]]:
-    """The result, and the function that releases its persisted rows. All else is released on return."""
+def mine_on_spark(
+    dataset: Dataset, query: Query, execution: Execution
+) -> tuple[Mined, Callable[[], None] | None]:
+    """The result, and the function that releases any persisted rows. All else is released on return."""
     session = dataset.rows.sparkSession
     holdings = Holdings(session)
     try:
@@ -29,7 +31,7 @@ def mine_on_spark(dataset: Dataset, query: Query, execution: Execution) -> tuple
             mined = run(dataset, query, execution, holdings)
         if isinstance(mined.rows, pa.Table):
             holdings.release()
-            return replace(mined, rows=from_arrow(session, mined.rows)), holdings.release
+            return replace(mined, rows=from_arrow(session, mined.rows)), None
         holdings.keep_results_only()
     except BaseException:
         holdings.release()

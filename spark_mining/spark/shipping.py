@@ -34,9 +34,6 @@ class Shipment(Generic[Value]):
     def release(self) -> None:
         """Free the copies, on the driver. A second call does nothing."""
 
-    def evict(self) -> None:
-        """Free the executors' copies only, for a lazy DataFrame that may yet be computed again."""
-
 
 def ship(session: SparkSession, value: Value) -> Shipment[Value]:
     if not is_connect(session):
@@ -64,10 +61,6 @@ class _Broadcast(Shipment[Value]):
         session, self._session = self._session, None
         if session is not None and is_running(session):
             self._broadcast.destroy()
-
-    def evict(self) -> None:
-        if self._session is not None and is_running(self._session):
-            self._broadcast.unpersist()
 
 
 class _Inline(Shipment[Value]):
