@@ -24,7 +24,7 @@ from spark_mining.outputs.hadoop import HadoopStore
 from spark_mining.outputs.staging import staged
 from spark_mining.outputs.writer import Writer
 from spark_mining.spark.frames import arrow_schema, quoted
-from spark_mining.spark.session import is_connect, is_spark_3
+from spark_mining.spark.session import is_connect
 
 TRANSACTIONAL = ("delta", "iceberg")
 
@@ -66,11 +66,11 @@ class CatalogTable(Writer):
         provider = details["Provider"].lower()
         with read_by_executors(self.name):
             if provider == "parquet" and "Num Buckets" not in details and not is_connect(self.spark):
-                self._prepare_swap(details["Location"], inputs)
+                self._prepare_swap(details, inputs)
             else:
-                if "Location" in details:
-                    folder = self.destination.folder_in(details["Location"])
-                    guards.refuse_overlap("output_table", folder, inputs)
+                if location := details.get("Location"):
+                    for spelling in {location, unquote(location)}:
+                        guards.refuse_overlap("output_table", self.destination.folder_in(spelling), inputs)
                 self._prepare_insert(provider)
 
     def _check_database(self) -> None:
@@ -96,23 +96,42 @@ class CatalogTable(Writer):
                 raise OptionError(
                     f"{self.table} has {column} of type {kind}, which {value!r} is not. Correct `partition`."
                 )
+            declared = schema[column].metadata.get("__CHAR_VARCHAR_TYPE_STRING", "")
+            if width := re.fullmatch(r"char\((\d+)\)", declared):  # Spark pads these, but not in a cast.
+                spelt = spelt.ljust(int(width[1]))
             partition.append(f"{column}={spelt}")
         self.destination = replace(self.destination, partition=tuple(partition))
 
-    def _prepare_swap(self, location: str, inputs: Sequence[str]) -> None:
+    def _prepare_swap(self, details: dict[str, str], inputs: Sequence[str]) -> None:
         self.store = HadoopStore(self.spark)
         # A partition that the catalog knows may be anywhere, and a new one goes where Spark would put it.
-        known = self._describe(self._partition_clause()).get("Location") if self.values else None
-        if self.values and known is None and not self._stored().isEmpty():
+        is_known = bool(self.values and self._describe(self._partition_clause()))
+        if self.values and not is_known and not self._stored().isEmpty():
             raise OptionError(
                 f"{self._subject} is in the catalog under another spelling, whose rows would stay. "
                 "Find it with SHOW PARTITIONS, and drop it."
             )
-        self.target = self.store.resolve(known or self.destination.folder_in(location))
+        location = self._location(details, of_partition=is_known)
+        self.target = self.store.resolve(location if is_known else self.destination.folder_in(location))
         folders.make_way(self.store, self.target, "output_table", inputs)
         if any(folders.data_files(self.store, self.target)):
             self.destination.require_overwrite(self._subject)
         self._replace = self._swap
+
+    def _location(self, details: dict[str, str], of_partition: bool) -> str:
+        """From the catalog itself, as DESCRIBE percent-encodes it in only some releases of Spark."""
+        if "Database" not in details:  # A catalog plug-in's table, whose location is shown as it was given.
+            return details["Location"]
+        spark: Any = self.spark
+        state = spark._jsparkSession.sessionState()
+        name = state.sqlParser().parseTableIdentifier(
+            f"{quoted(details['Database'])}.{quoted(details['Table'])}"
+        )
+        if of_partition:
+            entry = state.catalog().getPartition(name, spark._jvm.PythonUtils.toScalaMap(self.values))
+        else:
+            entry = state.catalog().getTableMetadata(name)
+        return spark._jvm.org.apache.hadoop.fs.Path(entry.location()).toString()
 
     def _prepare_insert(self, provider: str) -> None:
         """An empty partition is replaced too, as another run may have filled it by the end of this one."""
@@ -216,10 +235,7 @@ class CatalogTable(Writer):
         names = [row[0] for row in rows]
         start = next((place for place, name in enumerate(names) if name.startswith("# Detailed")), len(rows))
         # A partition's details come before its table's, under the same names.
-        details = {row[0]: row[1] for row in reversed(rows[start:])}
-        if "Location" in details and is_spark_3(self.spark):  # Spark 3 percent-encodes it.
-            details["Location"] = unquote(details["Location"])
-        return details
+        return {row[0]: row[1] for row in reversed(rows[start:])}
 
 
 def _literal(text: str) -> str:
