@@ -24,12 +24,12 @@ def own_errors() -> Iterator[None]:
     """Around a Spark action: a `MiningError` raised on an executor is raised here, as itself."""
     try:
         yield
-    except errors.MiningError:
-        raise
     except Exception as failure:
-        if (error := _explained(str(failure))) is None:
+        # A reader may have put Spark's first line in an error of ours, and the cause is further down.
+        cause = failure.__cause__ if isinstance(failure, errors.MiningError) else failure
+        if cause is None or (error := _explained(str(cause))) is None:
             raise
-        raise error from failure
+        raise error from cause
 
 
 def is_from_spark(error: BaseException) -> bool:

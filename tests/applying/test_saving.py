@@ -69,6 +69,12 @@ def test_format_1_still_opens():
     assert list(loaded.suggest(carts, 1)["item"]) == ["sugar", "lemon"]
 
 
+def test_format_2_still_opens():
+    """Never write the folder again: its checksums must hold for every later release."""
+    loaded = sm.load(FORMAT_1.with_name("saved_format_2"))
+    assert [(row["items"], row["count"]) for row in rows_of(loaded)] == [(["jam", "thé"], 2), (["thé"], 3)]
+
+
 def test_only_a_save_is_replaced_and_only_when_asked(tmp_path):
     sm.closed(SHOP).save(tmp_path / "saved")
     later = sm.maximal(SHOP)

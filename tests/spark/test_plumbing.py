@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import spark_mining as sm
 from spark_mining import InputError
 from spark_mining.spark import frames, remote, shipping
 
@@ -71,3 +72,15 @@ def test_a_partition_of_blobs_arrives_in_order_and_in_batches_of_bounded_size(sp
         (key, None if key == 7 else key if key % 2 else 4_000_000 + key) for key in range(100)
     ]
     assert max(sum(filter(None, sizes)) for _, sizes in batches) < 80 << 20
+
+
+def test_zstandard_is_read_on_executors_or_else_named(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("spark_mining.inputs.files.distributed.DRIVER_BYTES", 0)
+    with pa.CompressedOutputStream(str(tmp_path / "in.csv.zst"), "zstd") as file:
+        file.write(b"tea,jam\ntea,jam\ntea\n")
+    try:
+        result = sm.dofia(sm.read((tmp_path / "in.csv.zst").as_uri(), spark=spark), 1)
+    except InputError as error:
+        assert spark.version < "4.1" and "cannot read .zst files" in str(error)
+    else:
+        assert result.to_arrow()["items"].to_pylist() == [["jam", "tea"]]
