@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 
 def literal(path: str) -> str:
@@ -21,3 +21,15 @@ def if_there(read: Callable[[], DataFrame]) -> DataFrame | None:
         if "PATH_NOT_FOUND" in str(error) or "UNABLE_TO_INFER_SCHEMA" in str(error):
             return None
         raise
+
+
+def all_files(spark: SparkSession, path: str, glob: str = "") -> DataFrame | None:
+    """The `path` and `content` of each file at or under a path, without hidden ones."""
+    reader = spark.read.format("binaryFile").option("recursiveFileLookup", True)
+    return if_there(lambda: reader.load(f"{literal(path)}/{glob}"))
+
+
+def files_under(spark: SparkSession, path: str, glob: str = "") -> list[str]:
+    """The URIs of `all_files`. Connect cannot list a folder in any other way."""
+    frame = all_files(spark, path, glob)
+    return [] if frame is None else frame.inputFiles()
