@@ -144,5 +144,7 @@ class _Reader(MLReader):
             stage: Stage = self._wanted(Result(saved.unpack(contents, path), release))
         else:
             stage = self._wanted()
+        if stage.hasParam("nullModel"):  # Format 1 knew one null model, and so names none.
+            metadata["defaultParamMap"].setdefault("nullModel", "paper")
         DefaultParamsReader.getAndSetParams(stage._resetUid(metadata["uid"]), metadata)
         return stage

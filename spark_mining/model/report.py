@@ -55,6 +55,7 @@ class Mined:
       Under the margins model: also_counts (how many of its baskets hold each of `also`), near_misses,
       key_items and key_count. Under the paper's: null_model ("items" or "baskets"), log10_p_items and
       log10_p_baskets.
+    - "all_picks", for a selection of MINI's picks: the rows before it, which explain those that are left.
     - "tiles", for MINI: ranks (a set of picks), baskets (how many hold exactly those picks).
     """
 

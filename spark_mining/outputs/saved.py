@@ -71,6 +71,8 @@ def unpack(contents: Contents, path: str) -> Mined:
         report = Report(**{name: value for name, value in contents.facts["report"].items() if name in known})
         report.basket_lengths = {int(length): count for length, count in report.basket_lengths.items()}
         report.options = {name: _tuple_if_list(value) for name, value in report.options.items()}
+        if report.miner == "mini":  # Format 1 knew one null model, and so names none.
+            report.options.setdefault("null_model", "paper")
         tables: dict[str, pa.Table] = contents.tables
         if "top_items" in tables:
             report.top_items = [(row["item"], row["count"]) for row in tables["top_items"].to_pylist()]

@@ -77,6 +77,11 @@ def matching(rows: Rows, key: pa.Table) -> Rows:
     return rows
 
 
+def before_selection(mined: Mined) -> Mined:
+    """A MINI result with the picks that `select` left out, since those explain the later ones."""
+    return replace(mined, rows=mined.details.get("all_picks", mined.rows))
+
+
 def largest_groups(mined: Mined, limit: int, among: pa.Table | None = None) -> pa.Table:
     """Rows of the "groups" table, most baskets first. With `among`, only groups that have a row there."""
     groups = mined.details["groups"].sort_by([("baskets", "descending")])

@@ -1,6 +1,9 @@
 """Why a ranked pattern is where it is."""
 
+import sys
 from typing import Any, Self
+
+import pyarrow as pa
 
 from spark_mining.model import checks
 from spark_mining.model.dataset import ITEMS, is_spark
@@ -42,15 +45,15 @@ def explain(mined: Mined, rank: int, group: Any = ...) -> Explanation:
         found = excerpt.find_group(mined, group)
         place = f" for {group_name(found.to_pylist()[0], mined.group_by)}"
         mined = excerpt.one_group(mined, found)
-    if rank > mined.report.patterns:
+    row = _ranked_row(mined, rank)
+    if row is None:
         raise OptionError(
             f"There is no `rank` {rank:,}{place}, among {counted(mined.report.patterns, 'pattern')}."
         )
     if mined.report.miner == "mini":
-        rows = picks(mined, rank)
+        rows = picks(excerpt.before_selection(mined), rank)
         row, sentences = rows[-1], reasons(rows, rank, mined.report)
     else:
-        row = _ranked_row(mined, rank)
         sentences = _dofia_reasons(row, mined.report)
     return Explanation("\n".join([f"Rank {rank}{place}: {itemset(row[ITEMS])}", *sentences]), row)
 
@@ -139,11 +142,11 @@ def _decided(pick: Row) -> list[str]:
     ]
 
 
-def _ranked_row(mined: Mined, rank: int) -> Row:
-    rows: Any = mined.rows
-    if is_spark(rows):
-        return rows.where(rows["rank"] == rank).first().asDict()
-    return rows.slice(rank - 1, 1).to_pylist()[0]
+def _ranked_row(mined: Mined, rank: int) -> Row | None:
+    """By value, as `select` leaves gaps in the ranks."""
+    rows: Any = excerpt.matching(mined.rows, pa.table({"rank": [min(rank, sys.maxsize)]}))
+    found = [row.asDict() for row in rows.collect()] if is_spark(rows) else rows.to_pylist()
+    return found[0] if found else None
 
 
 def _dofia_reasons(row: Row, report: Report) -> list[str]:

@@ -25,7 +25,7 @@ def plot(mined: Mined, group: Any = ...) -> Figure:
     if group is not ...:
         chosen = excerpt.find_group(mined, group)
     elif mined.group_by and mined.report.miner == "mini" and mined.report.patterns:
-        chosen = excerpt.largest_groups(mined, 1, among=mined.details["picks"])
+        chosen = excerpt.largest_groups(mined, 1, among=excerpt.top_rows(mined, mined.report.patterns))
     else:
         return main_figure(mined)
     return main_figure(

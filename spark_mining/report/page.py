@@ -134,7 +134,8 @@ def _panels(mined: Mined, rows: pa.Table) -> list[Panel]:
 
 def _picks_panel(mined: Mined, heading: str) -> Panel:
     picks = explanation.picks(mined, tiles.MOST_PICKS)
-    reasons = [(pick, explanation.reasons(picks, pick["rank"], mined.report)) for pick in picks]
+    earlier = explanation.picks(excerpt.before_selection(mined), picks[-1]["rank"])
+    reasons = [(pick, explanation.reasons(earlier, pick["rank"], mined.report)) for pick in picks]
     return Panel(canvas.as_image_address(figures.main_figure(mined, heading)), reasons)
 
 

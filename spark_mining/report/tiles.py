@@ -1,5 +1,6 @@
 """MINI's picks as tiles over the baskets, beside each one's p-value before and after the earlier picks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def tiles_figure(mined: Mined) -> Figure:
     inches = min(4, 0.5 + 0.064 * max(map(cell_len, names)))
     key, left, right = chart.subplots(1, 3, width_ratios=[inches, 7.2 - inches, 2.7], sharey=True)
     canvas.numbered_key(key, [str(pick["rank"]) for pick in picks], names)
-    shares, covered = coverage(mined.details["tiles"], len(picks))
+    shares, covered = coverage(mined.details["tiles"], [pick["rank"] for pick in picks])
     shades = LinearSegmentedColormap.from_list("tiles", ["#f3f5f7", BLUE])
     extent = (0, covered, len(picks) - 0.5, -0.5)
     left.imshow(shares, shades, vmin=0, vmax=1, aspect="auto", interpolation="none", extent=extent)
@@ -50,16 +51,16 @@ def _name(pick: dict[str, Any]) -> str:
     )
 
 
-def coverage(tiles: pa.Table, picks: int, strips: int = STRIPS) -> tuple[np.ndarray, int]:
-    """For each pick, the share of each strip of baskets that holds it, and how many baskets hold any.
+def coverage(tiles: pa.Table, picks: Sequence[int], strips: int = STRIPS) -> tuple[np.ndarray, int]:
+    """For each rank given, the share of each strip of baskets that holds it, and how many hold any.
 
     Baskets are ordered by whether they hold the first pick, then the second, and so on, which keeps
     each tile in few pieces. Strips keep the picture one size however many baskets there are.
     """
     ranks = tiles["ranks"].combine_chunks()
     rank, tile = pc.list_flatten(ranks).to_numpy(), pc.list_parent_indices(ranks).to_numpy()
-    holds = np.zeros((picks, len(tiles)), bool)
-    holds[rank[rank <= picks] - 1, tile[rank <= picks]] = True
+    holds, drawn = np.zeros((len(picks), len(tiles)), bool), np.isin(rank, picks)
+    holds[np.searchsorted(picks, rank[drawn]), tile[drawn]] = True
     order = np.lexsort(~holds[::-1])[: holds.any(axis=0).sum()]
     baskets = tiles["baskets"].to_numpy()[order]
     edges = np.append(0, np.cumsum(baskets))

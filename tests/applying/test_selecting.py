@@ -131,3 +131,22 @@ def test_a_lazy_frame_and_ranked_rows_outlive_close(spark):
     spark._jvm.System.gc()
     assert lazy.select("*").collect() == expected != []
     assert result.patterns.count() == 3
+
+
+@pytest.mark.parametrize("mine", [sm.mini, sm.dofia])
+@pytest.mark.parametrize("kind", [None, pytest.param("spark", marks=pytest.mark.spark)])
+def test_a_selected_pattern_keeps_its_rank_and_its_explanation(mine, kind, request, tmp_path):
+    data = on(request.getfixturevalue(kind), GROUPED) if kind else GROUPED
+    whole = mine(
+        data, group_by="the.shop", min_count=1, **({"significance": None} if mine is sm.mini else {})
+    )
+    rows = whole.to_pandas()
+    selection = whole.select((rows["rank"] > 1) & rows["the.shop"].isna())
+    selection.select(selection.to_pandas()["rank"] == 2).save(tmp_path / "saved")
+    for result in (selection, sm.load(tmp_path / "saved")):
+        assert result.explain(2, None) == whole.explain(2, None)
+        with pytest.raises(sm.OptionError, match="no `rank` 1"):
+            result.explain(1, None)
+        assert result.plot().axes
+        result.to_html(tmp_path / "page.html")
+        assert f"kept {len(result)} of" in (tmp_path / "page.html").read_text()

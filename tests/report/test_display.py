@@ -128,7 +128,9 @@ def test_mini_is_plotted_as_tiles_whose_areas_are_the_counts():
 def test_tiles_equal_the_sorted_baskets(seed):
     draw = random.Random(seed)
     sets = {tuple(sorted(draw.sample(range(1, 7), draw.randrange(4)))): draw.randint(1, 5) for _ in range(15)}
-    shares, covered = tiles.coverage(pa.table({"ranks": list(sets), "baskets": list(sets.values())}), picks=4)
+    shares, covered = tiles.coverage(
+        pa.table({"ranks": list(sets), "baskets": list(sets.values())}), [1, 2, 3, 4]
+    )
     baskets = [
         [rank in ranks for rank in (1, 2, 3, 4)] for ranks, count in sets.items() for _ in range(count)
     ]
