@@ -112,4 +112,6 @@ def pointers(arrays: Any) -> Any:
     """An array, or a named tuple of them, as pointers. Use it on arguments only, which outlive the call."""
     if isinstance(arrays, tuple):
         return type(arrays)(*map(pointers, arrays))
-    return list(map(_Fields, arrays)) if isinstance(arrays, np.ndarray) and arrays.dtype.names else arrays
+    if not isinstance(arrays, np.ndarray):
+        return arrays
+    return list(map(_Fields, arrays)) if arrays.dtype.names else arrays.reshape(-1)

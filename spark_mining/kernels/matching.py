@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_mining.kernels.compiler import inlined, kernel
-from spark_mining.kernels.machine import lowest_bit, pointers
+from spark_mining.kernels.machine import int64, lowest_bit, pointers
 from spark_mining.model.ragged import Ragged
 
 # A binary search costs about as much as testing this many children one by one.
@@ -96,7 +96,7 @@ def unmark(basket: np.ndarray, place: np.ndarray) -> None:
 def _flag(forest: Forest, nodes: np.ndarray, scratch: Scratch) -> None:
     for node in nodes:
         for entry in range(forest.first[node], forest.stop[node]):
-            pattern = forest.order[entry]
+            pattern = int64(forest.order[entry])
             scratch.flags[pattern >> 6] |= 1 << (pattern & 63)
             scratch.flagged_words[pattern >> 12] |= 1 << (pattern >> 6 & 63)
 
