@@ -47,6 +47,31 @@ def add_item(state: State, node: Record, item: int, optional: int) -> None:
     node.optional += optional
 
 
+@inlined
+def append_item(state: State, node: Record, item: int, optional: int) -> None:
+    """As `add_item`, for many items in a row. `sort_itemset` must follow."""
+    state.stack[node.itemset + node.size] = 2 * item + optional
+    node.size += 1
+    node.optional += optional
+
+
+@inlined
+def sort_itemset(state: State, node: Record, in_order: int) -> None:
+    """Sort an itemset whose first `in_order` items are sorted. Inserting many one by one is quadratic."""
+    itemset, gap = at(state.stack, node.itemset), 1
+    while gap * 9 < node.size - in_order:
+        gap = 3 * gap + 1
+    first = in_order if gap == 1 else 0
+    while gap:
+        for position in range(max(first, gap), node.size):
+            entry, hole = itemset[position], position
+            while hole >= gap and itemset[hole - gap] > entry:
+                itemset[hole] = itemset[hole - gap]
+                hole -= gap
+            itemset[hole] = entry
+        gap //= 3
+
+
 @helper
 def sort_tail(state: State, node: Record) -> None:
     """Rarest first, then by code: a total order, so that every runner walks the same tree."""

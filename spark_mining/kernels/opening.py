@@ -13,6 +13,7 @@ from spark_mining.kernels.state import ALL, MAXIMAL, MINI, NO_ROOM, OPENED, REJE
 
 _IN_ITEMSET = -(1 << 60)
 _SHIFTS = 64
+_LONG_ROW = 256
 
 
 @inlined
@@ -21,6 +22,53 @@ def has_room(state: State, top: int, words: int, columns_end: int, tail_size: in
     progress = state.progress[0]
     scratch = (tail_size + 160) * words + 2048
     return top + scratch <= progress.stack_capacity and columns_end <= progress.column_capacity
+
+
+@inlined
+def repeats_a_sibling(state: State, parent: Record, column: int, is_root: bool) -> bool:
+    """Whether an elder sibling has the same baskets, so that the child holds nothing closed.
+
+    Opening the child shows that too, but reads its rows, which is quadratic over a long basket's items.
+    """
+    if parent.end - parent.tail < _LONG_ROW or state.settings[0].target == ALL:
+        return False
+    return _repeats_by_rows(state, column) if is_root else _repeats_by_bitmaps(state, parent, column)
+
+
+@helper
+def _repeats_by_rows(state: State, column: int) -> bool:
+    """It looks back no further than a row is long, so it never costs more than it might save."""
+    data, item = state.data, state.column_items[column]
+    rows = data.holder_offsets[item + 1] - data.holder_offsets[item]
+    mine = at(data.holders, data.holder_offsets[item])
+    length = data.offsets[mine[rows - 1] + 1] - data.offsets[mine[rows - 1]] if rows else 0
+    for elder in range(column - 1, max(-1, column - length), -1):
+        item = state.column_items[elder]
+        if data.holder_offsets[item + 1] - data.holder_offsets[item] == rows:
+            theirs, same = at(data.holders, data.holder_offsets[item]), 0
+            while same < rows and mine[same] == theirs[same]:
+                same += 1
+            if same == rows:
+                state.progress[0].work += rows + 4 * (column - elder)
+                return True
+    return False
+
+
+@helper
+def _repeats_by_bitmaps(state: State, parent: Record, column: int) -> bool:
+    if parent.row_size < _LONG_ROW:
+        return False
+    rows, mine = at(state.stack, parent.rows), column_rows(state, column)
+    for elder in range(column - 1, max(parent.tail - 1, column - parent.row_size), -1):
+        if state.column_counts[elder] != state.column_counts[column]:
+            break
+        theirs, word = column_rows(state, elder), 0
+        while word < parent.words and not rows[word] & mine[word] & ~theirs[word]:
+            word += 1
+        if word == parent.words:
+            state.progress[0].work += parent.words + 4 * (column - elder)
+            return True
+    return False
 
 
 @inlined
