@@ -2,22 +2,26 @@
 
 import dataclasses
 import time
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
+
+import pyarrow as pa
 
 from spark_mining.api.miners import mine
 from spark_mining.api.result import Result
-from spark_mining.engine.rules.deriving import Derivation, derive_rules
+from spark_mining.engine.rules.deriving import Derivation, derive_rules, shapes_of
 from spark_mining.inputs import all_options, as_dataset, respelled
 from spark_mining.inputs.options import InputOptions
 from spark_mining.inputs.reading import spelled_as_in
 from spark_mining.model.dataset import Dataset, Rows, is_spark
+from spark_mining.model.errors import LimitError
 from spark_mining.model.execution import Execution
 from spark_mining.model.keywords import split_keywords
-from spark_mining.model.query import Constraints, Itemsets
+from spark_mining.model.query import Constraints
 from spark_mining.model.report import Mined, Report
-from spark_mining.model.rules import Rules
+from spark_mining.model.rules import RuleItemsets, Rules
 
 
 def rules(
@@ -59,7 +63,7 @@ def rules(
     options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
     with _steady(dataset, needed, execution) as dataset:
         read_at = time.perf_counter()
-        itemsets = mine(dataset, Itemsets("frequent"), options)
+        itemsets = mine(dataset, RuleItemsets("frequent", derivation.goal), options)
         mined_at = time.perf_counter()
         result = _derive(itemsets, dataset, derivation)
     ended = time.perf_counter()
@@ -94,27 +98,39 @@ def _derive(itemsets: Result, dataset: Dataset, derivation: Derivation) -> Resul
         )
 
     if not is_spark(dataset.rows):
-        table = derive_rules(itemsets.mined, dataset.rows, derivation)
+        with _advising(itemsets.mined, derivation, shapes_of):
+            table = derive_rules(itemsets.mined, dataset.rows, derivation)
         return Result(with_rows(table, len(table)))
-    from spark_mining.spark.rules import derive_rules_on_spark
+    from spark_mining.spark.rules import derive_rules_on_spark, shapes_on_spark
 
     with ExitStack() as owned:
         # Spark makes lost rules again from the itemsets, so the result owns those too.
         owned.enter_context(itemsets)
-        rows, found, release = derive_rules_on_spark(itemsets.mined, dataset.rows, derivation)
+        with _advising(itemsets.mined, derivation, shapes_on_spark):
+            rows, found, release = derive_rules_on_spark(itemsets.mined, dataset.rows, derivation)
         owned.callback(release)
         return Result(with_rows(rows, found), owned.pop_all().close)
 
 
+@contextmanager
+def _advising(itemsets: Mined, derivation: Derivation, shapes: Callable[[Mined], pa.Table]) -> Iterator[None]:
+    try:
+        yield
+    except (LimitError, MemoryError) as error:
+        traceback.clear_frames(error.__traceback__)  # Frees the rules that were made.
+        cause = error if isinstance(error, LimitError) else "The rules would not fit in memory."
+        raise LimitError(f"{cause} {derivation.advice(itemsets, shapes(itemsets))}") from None
+
+
 def _report(mined: Report, derivation: Derivation, found: int) -> Report:
     asked = dataclasses.asdict(derivation.goal) | dataclasses.asdict(derivation.asked)
-    # The itemsets were mined with all required items as `must_contain`, so notes name only that.
+    # The itemsets were mined with all required items as `must_contain`, so an empty result blames that.
     required = [
         name for name in ("must_contain", "antecedent_contains", "consequent_contains") if asked[name]
     ]
-    notes = [
-        note.replace("`must_contain`", " and ".join(map("`{}`".format, required))) for note in mined.notes
-    ]
+    notes = list(mined.notes)
+    if notes and notes[-1].startswith("There are no patterns"):
+        notes[-1] = notes[-1].replace("`must_contain`", " and ".join(map("`{}`".format, required)))
     if mined.patterns and not found:
         notes.append(
             f"No rule from the {mined.patterns:,} frequent itemsets passes. "

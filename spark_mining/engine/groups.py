@@ -15,7 +15,7 @@ from spark_mining.engine.mining import deadline_of, mine, require_baskets
 from spark_mining.engine.threads import ThreadRunner, available_cores, map_on_threads
 from spark_mining.model.arrow import sizes_of, to_arrow, to_numpy
 from spark_mining.model.dataset import ITEMS
-from spark_mining.model.errors import LimitError
+from spark_mining.model.errors import InputError, LimitError
 from spark_mining.model.execution import Execution
 from spark_mining.model.query import Query
 from spark_mining.model.report import Mined, Report
@@ -45,10 +45,7 @@ class _Turns:
 
 def split_groups(table: pa.Table, group_by: Sequence[str]) -> tuple[pa.Table, list[pa.Table]]:
     """The distinct keys, ascending with null first, and the rows of each."""
-    ranks = [
-        to_numpy(pc.rank(table[name].combine_chunks(), [("", "ascending", "at_start")], tiebreaker="dense"))
-        for name in group_by
-    ]
+    ranks = [_ranks(table[name].combine_chunks()) for name in group_by]
     order = np.lexsort(ranks[::-1])
     starts_group = np.arange(len(order)) == 0
     for rank in ranks:
@@ -59,6 +56,14 @@ def split_groups(table: pa.Table, group_by: Sequence[str]) -> tuple[pa.Table, li
     return keys, [
         table.slice(start, size) for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
     ]
+
+
+def _ranks(keys: pa.Array) -> np.ndarray:
+    """Null first and then NaN. PyArrow's own way to ask for that differs between its releases."""
+    ranks = to_numpy(pc.rank(keys, tiebreaker="dense")).astype(np.int64)
+    ranks[to_numpy(keys.is_null(nan_is_null=True))] = 0
+    ranks[to_numpy(keys.is_null())] = -1
+    return ranks
 
 
 def mine_groups(
@@ -77,7 +82,8 @@ def mine_groups(
     def mine_one(index: int, threads: int) -> None:
         folder = execution.checkpoint and Path(execution.checkpoint, f"group-{index}")
         alone = replace(execution, allow_empty=True, progress=None, checkpoint=folder)
-        parts[index] = mine(ThreadRunner(groups[index][ITEMS], threads, stop), query, alone, deadline)
+        with naming_group(keys, index):
+            parts[index] = mine(ThreadRunner(groups[index][ITEMS], threads, stop), query, alone, deadline)
         total[index] = parts[index].report.patterns
         check_total(int(total.sum()), execution)
         if execution.progress:
@@ -100,6 +106,23 @@ def mine_groups(
     mined = join(keys, ordered or [mine(ThreadRunner(table[ITEMS], 1), query, execution)])
     require_baskets(mined.report.baskets, execution)
     return mined
+
+
+def group_name(keys: pa.Table, index: int) -> str:
+    """Such as store='north', day=2025-03-03. Text is quoted, which also keeps the name on one line."""
+    values = keys.slice(index, 1).to_pylist()[0]
+    return ", ".join(
+        f"{name}={value!r}" if isinstance(value, str) else f"{name}={value}" for name, value in values.items()
+    )
+
+
+@contextmanager
+def naming_group(keys: pa.Table, index: int) -> Iterator[None]:
+    """Around the mining of one group: an error that its baskets cause says which group it is."""
+    try:
+        yield
+    except (InputError, LimitError) as error:
+        raise type(error)(f"In the group {group_name(keys, index)}: {error}") from None
 
 
 def check_total(patterns: int, execution: Execution) -> None:

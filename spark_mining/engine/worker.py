@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from spark_mining.engine import objectives, quality
+from spark_mining.engine.costs import NODE_WORK, MeteredSearch
 from spark_mining.engine.planner import estimate_costs
 from spark_mining.engine.search import UNLIMITED, Search
 from spark_mining.engine.summary.profiles import Profiler
@@ -17,7 +18,7 @@ from spark_mining.model.baskets import IndexedBaskets
 from spark_mining.model.errors import LimitError
 from spark_mining.model.patterns import Patterns
 from spark_mining.model.query import Dofia
-from spark_mining.model.tasks import Branch, Outcome, Position, Task
+from spark_mining.model.tasks import Branch, Cost, Outcome, Position, Task
 
 # The most work between two looks at the clock and for a request to stop.
 _SLICE = 30_000_000
@@ -27,14 +28,9 @@ _BATCH_WORK, _MERGE_WORK = 300_000, {"dofia": 600, "mini": 200}
 
 
 def too_many_patterns(search: Search) -> LimitError:
-    remedies = {
-        "frequent": "mine closed or maximal itemsets, or the top k with dofia or mini",
-        "closed": "mine maximal itemsets, or the top k with dofia or mini",
-        "maximal": "take the top k with dofia or mini",
-    }
     return LimitError(
         f"The result has more than {search.max_patterns:,} patterns. Raise the threshold or `max_patterns`, "
-        f"set `max_size`, or {remedies.get(search.goal.name, 'take the top `k`')}."
+        "set `max_size`, or take the top `k`."
     )
 
 
@@ -70,6 +66,10 @@ class _Worker:
     def work(self) -> int:
         return self.walker.work + self.outcome.work
 
+    @property
+    def cost(self) -> Cost:
+        return self.outcome.cost + Cost(work=self.work + NODE_WORK * self.walker.nodes)
+
     def run(self) -> Outcome:
         outcome = self.outcome
         for branch in self.task.branches:
@@ -83,10 +83,12 @@ class _Worker:
         self.merge()
         if self.best is not None:
             outcome.found.append(((), self.best))
-        outcome.nodes, outcome.work = self.walker.nodes, self.work
+        outcome.nodes, outcome.work, outcome.cost = self.walker.nodes, self.work, self.cost
         return outcome
 
     def must_stop(self) -> bool:
+        if isinstance(self.search, MeteredSearch) and self.cost.exceeds(self.search.quota * self.task.budget):
+            return True
         return time.time() >= self.search.deadline or self.stopped()
 
     def explore(self, branch: Branch) -> None:
@@ -139,11 +141,17 @@ class _Worker:
             self.keep_best(found, self.best)
 
     def keep_all(self, position: Position, found: Patterns) -> None:
-        search = self.search
-        self.outcome.patterns += count_rows(found, search)
-        if self.outcome.patterns > search.max_patterns:
-            raise too_many_patterns(search)
-        self.outcome.found.append((position, found))
+        search, outcome = self.search, self.outcome
+        if isinstance(search, MeteredSearch):
+            outcome.cost += search.cost_of(found)
+            outcome.patterns = int(outcome.cost.patterns)
+            if search.is_trial:
+                return
+        else:
+            outcome.patterns += count_rows(found, search)
+            if outcome.patterns > search.max_patterns:
+                raise too_many_patterns(search)
+        outcome.found.append((position, found))
 
     def keep_best(self, found: Patterns, best: Patterns) -> None:
         search = self.search

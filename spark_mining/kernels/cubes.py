@@ -21,6 +21,13 @@ def measure(
     return itemsets, cells
 
 
+def count_by_size(cubes: Ragged) -> np.ndarray:
+    """How many itemsets of each size the cubes stand for. Each may have a few dozen optional items."""
+    itemsets = np.zeros(cubes.sizes.max(initial=0) + 1, np.int64)
+    _count_by_size(*_writable(cubes), itemsets)
+    return itemsets
+
+
 def expand(
     cubes: Ragged, min_sizes: np.ndarray | int, max_size: int, limit: int
 ) -> tuple[Ragged, np.ndarray]:
@@ -74,6 +81,17 @@ def _measure(
             itemsets[cube] += ways
             cells[cube] += ways * size
             size -= 1
+
+
+@kernel
+def _count_by_size(offsets: np.ndarray, entries: np.ndarray, itemsets: np.ndarray) -> None:
+    for cube in range(len(offsets) - 1):
+        whole, ways = offsets[cube + 1] - offsets[cube], 1
+        optional = _count_optional(at(pointers(entries), offsets[cube]), whole)
+        itemsets[whole] += 1
+        for left_out in range(1, optional + 1):
+            ways = ways * (optional - left_out + 1) // left_out
+            itemsets[whole - left_out] += ways
 
 
 @helper

@@ -5,7 +5,7 @@ from typing import Any
 
 from spark_mining.model import checks
 from spark_mining.model.errors import OptionError
-from spark_mining.model.query import Constraints
+from spark_mining.model.query import Constraints, Itemsets
 
 ANTECEDENT = "antecedent"
 CONSEQUENT = "consequent"
@@ -59,6 +59,18 @@ class Rules:
         required = (*asked.must_contain, *self.antecedent_contains, *self.consequent_contains)
         smallest = asked.min_size - (self.max_consequent_size or asked.min_size)
         return replace(asked, must_contain=tuple(dict.fromkeys(required)), min_size=max(1, smallest))
+
+    def consequent_sizes(self, size: int) -> range:
+        """Of the rules that may be cut from an itemset of this size."""
+        most = min(size - max(1, len(self.antecedent_contains)), self.max_consequent_size or size)
+        return range(max(1, len(self.consequent_contains)), most + 1)
+
+
+@dataclass
+class RuleItemsets(Itemsets):
+    """Frequent itemsets that are mined for their rules, whose cost then counts against the limits."""
+
+    rules: Rules
 
 
 def _between(name: str, value: Any, least: float, most: float) -> float:

@@ -1,5 +1,7 @@
 """Pieces of the search tree, and what comes back from searching them."""
 
+import operator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,6 +47,31 @@ class Task:
     and hand back all below them. A runner can so divide a node whose baskets it cannot gather."""
 
 
+@dataclass(frozen=True)
+class Cost:
+    """What an unranked result takes, or may take."""
+
+    patterns: float = 0
+    rules: float = 0
+    """The most that could be cut from the patterns."""
+    memory: float = 0
+    """Bytes, at the peak."""
+    work: float = 0
+    """That of the search, and of making rows from what it found."""
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.patterns, self.rules, self.memory, self.work))
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(*map(operator.add, self, other))
+
+    def __mul__(self, factor: float) -> "Cost":
+        return Cost(*(each * factor for each in self))
+
+    def exceeds(self, limit: "Cost") -> bool:
+        return any(map(operator.gt, self, limit))
+
+
 @dataclass
 class Outcome:
     """What one task found. A task has no other effect, so running it twice is harmless."""
@@ -56,3 +83,5 @@ class Outcome:
     unexplored: list[Branch] = field(default_factory=list)
     nodes: int = 0
     work: int = 0
+    cost: Cost = field(default_factory=Cost)
+    """Of all that a metered search did and found."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from spark_mining.engine.groups import check_total, join, split_groups, with_keys
+from spark_mining.engine.groups import check_total, join, naming_group, split_groups, with_keys
 from spark_mining.engine.mining import deadline_of, mine, require_baskets
 from spark_mining.engine.threads import ThreadRunner
 from spark_mining.model.dataset import ITEMS, Dataset
@@ -47,7 +47,8 @@ def mine_groups_on_spark(dataset: Dataset, query: Query, execution: Execution, h
         source = Source(packs.rows_of(number), pa.schema([schema.field(ITEMS)]), _item_tables)
         runner = SparkRunner(source, execution, holdings, found, Group(number, packs.keys.slice(number, 1)))
         folder = execution.checkpoint and Path(execution.checkpoint, f"group-{number}")
-        parts[number] = mine(runner, query, replace(alone, checkpoint=folder), deadline)
+        with naming_group(packs.keys, number):
+            parts[number] = mine(runner, query, replace(alone, checkpoint=folder), deadline)
         parts[number].report.counters |= runner.counters
 
     # With no groups, one empty data set still gives the columns.
@@ -89,7 +90,8 @@ class _Job:
         def pieces() -> Iterator[Piece]:
             patterns = 0
             for index, group in enumerate(groups):
-                mined = mine(ThreadRunner(group[ITEMS], 1), self.query, self.execution, self.deadline)
+                with naming_group(keys, index):
+                    mined = mine(ThreadRunner(group[ITEMS], 1), self.query, self.execution, self.deadline)
                 patterns += mined.report.patterns
                 check_total(patterns, self.execution)
                 if isinstance(self.query.goal, Itemsets):

@@ -12,7 +12,7 @@ from pyspark.sql import functions as sql
 
 from spark_mining.engine.applying.matching import Catalog, Matcher
 from spark_mining.engine.rules.cuts import cuts_of
-from spark_mining.engine.rules.deriving import Derivation
+from spark_mining.engine.rules.deriving import SHAPE, Derivation
 from spark_mining.engine.rules.measures import MEASURES, Counts, measures, passing
 from spark_mining.model.dataset import ITEMS, Dataset
 from spark_mining.model.report import Mined
@@ -47,6 +47,14 @@ def derive_rules_on_spark(
     with cancellable(session), described(session, "rules: count both sides"):
         rules = _ordered_rules(itemsets, baskets, derivation)
         return rules, *computed(rules, derivation.check_size)
+
+
+def shapes_on_spark(itemsets: Mined) -> pa.Table:
+    """As `deriving.shapes_of`."""
+    frame: DataFrame = itemsets.rows
+    shapes = frame.groupBy(*map(quoted, itemsets.group_by), sql.size(ITEMS), sql.col("count").alias(SHAPE[1]))
+    with cancellable(frame.sparkSession), described(frame.sparkSession, "rules: find what fits"):
+        return to_arrow(shapes.count().toDF(*itemsets.group_by, *SHAPE))
 
 
 def _ordered_rules(itemsets: Mined, baskets: DataFrame, derivation: Derivation) -> DataFrame:

@@ -51,8 +51,7 @@ def cuts_of(catalog: Catalog, goal: Rules, min_size: int) -> Iterator[Cuts]:
 
 def _column_choices(size: int, goal: Rules) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of matrices, whose rows are the positions that go to the antecedent and to the consequent."""
-    most = min(size - max(1, len(goal.antecedent_contains)), goal.max_consequent_size or size)
-    for width in range(max(1, len(goal.consequent_contains)), most + 1):
+    for width in goal.consequent_sizes(size):
         choices = combinations(range(size), width)
         while some := list(islice(choices, max(1, CELLS_PER_BATCH // size))):
             right = np.array(some)

@@ -5,20 +5,29 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from spark_mining.engine.applying.matching import Catalog, Matcher
 from spark_mining.engine.applying.prefix_tree import build_forest, places_of
 from spark_mining.engine.cleaning import clean
+from spark_mining.engine.costs import cost_of_itemsets, memory_left
+from spark_mining.engine.groups import group_name, split_groups
+from spark_mining.engine.limits import Advice, trial_limit
 from spark_mining.engine.rules.cuts import Cuts, cuts_of
 from spark_mining.engine.rules.measures import MEASURES, Counts, measures, passing
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import LimitError
-from spark_mining.model.query import Constraints
+from spark_mining.model.query import Constraints, Query
 from spark_mining.model.ragged import Ragged
 from spark_mining.model.report import Mined
-from spark_mining.model.rules import SIDES, Rules
+from spark_mining.model.rules import SIDES, RuleItemsets, Rules
+from spark_mining.model.tasks import Cost
 
 ROWS_PER_CHUNK = 1 << 20
+SHAPE = ("_size", "_count", "_itemsets")
+# A rule's measures, the offsets of its sides and its own three numbers. The labels come on top.
+_RULE_BYTES = 8 * len(MEASURES) + 8 + 12
+_USUAL_LABEL_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -42,10 +51,44 @@ class Derivation:
 
     def check_size(self, rules: int) -> None:
         if rules > self.max_patterns:
-            raise LimitError(
-                f"There are more than {self.max_patterns:,} rules. Raise `min_confidence` or "
-                "`min_support`, set `max_size`, or raise `max_patterns`."
-            )
+            raise LimitError(f"There are more than {self.max_patterns:,} rules, the limit of `max_patterns`.")
+
+    def advice(self, itemsets: Mined, shapes: pa.Table) -> str:
+        """What fits, where the itemsets did and their rules do not.
+
+        `shapes` has the group columns, then `SHAPE`: how many itemsets have each size and count.
+        """
+        sizes, counts, numbers = (column.to_numpy() for column in shapes.columns[-len(SHAPE) :])
+        goal = RuleItemsets("frequent", self.goal)
+        limit = trial_limit(Cost(patterns=self.max_patterns, memory=memory_left()))
+
+        def cost_of(kept: np.ndarray) -> Cost:
+            return cost_of_itemsets(goal, np.bincount(sizes[kept], numbers[kept]), _USUAL_LABEL_BYTES)
+
+        def trial(min_count: int, max_size: int) -> Cost | None:
+            cost = cost_of((counts >= min_count) & (sizes <= max_size))
+            return None if cost.exceeds(limit) else cost
+
+        report, query = itemsets.report, Query(goal, self.goal.itemsets_needed(self.asked))
+        baskets = None if itemsets.group_by else report.baskets
+        advice = Advice(trial, query, report.min_count, int(counts.max(initial=0)), baskets)
+        sentence = f"{advice.sentence()} Or raise `min_confidence`."
+        if not itemsets.group_by:
+            return sentence
+        rows = shapes.select(itemsets.group_by).append_column(ITEMS, [np.arange(len(shapes))])
+        keys, groups = split_groups(rows, itemsets.group_by)
+        largest = int(np.argmax([cost_of(group[ITEMS].to_numpy()).rules for group in groups]))
+        return f"The group {group_name(keys, largest)} has the most candidates. {sentence}"
+
+
+def shapes_of(itemsets: Mined) -> pa.Table:
+    """For `Derivation.advice`."""
+    table: pa.Table = itemsets.rows
+    keys = [table[name] for name in itemsets.group_by]
+    names = [*(f"group{position}" for position in range(len(keys))), *SHAPE[:-1]]
+    shapes = pa.table([*keys, pc.list_value_length(table[ITEMS]), table["count"]], names)
+    counted = shapes.group_by(names, use_threads=False).aggregate([([], "count_all")])
+    return counted.select([*names, "count_all"]).rename_columns([*itemsets.group_by, *SHAPE])
 
 
 class _Known:
@@ -88,7 +131,8 @@ def derive_rules(itemsets: Mined, baskets: pa.Table, derivation: Derivation) -> 
     known = _Known(catalog, table["count"].to_numpy(), _group_totals(itemsets, catalog))
     if derivation.lacks_subsets(itemsets):
         known = _with_missing_sides(known, baskets, derivation, itemsets.report.complete)
-    rules = known.in_order(_passing_rules(catalog, known, derivation))
+    label_bytes = (table[ITEMS].nbytes - 4 * len(table)) / max(1, len(catalog.lists[ITEMS].values))
+    rules = known.in_order(_passing_rules(catalog, known, derivation, label_bytes))
 
     def output(some: np.ndarray) -> pa.Table:
         keys = [table[name].take(some[0]) for name in itemsets.group_by]
@@ -98,14 +142,18 @@ def derive_rules(itemsets: Mined, baskets: pa.Table, derivation: Derivation) -> 
     return pa.concat_tables(map(output, np.array_split(rules, rules.shape[1] // ROWS_PER_CHUNK + 1, axis=1)))
 
 
-def _passing_rules(catalog: Catalog, known: _Known, derivation: Derivation) -> np.ndarray:
-    parts, found = [np.empty((3, 0), np.int32)], 0
+def _passing_rules(catalog: Catalog, known: _Known, derivation: Derivation, label_bytes: float) -> np.ndarray:
+    parts, found, room = [np.empty((3, 0), np.int32)], 0, memory_left()
+    sizes = catalog.lists[ITEMS].sizes
     for cuts in cuts_of(catalog, derivation.goal, derivation.asked.min_size):
         rules = known.located(cuts)
         rules = rules[:, (rules >= 0).all(axis=0)]
         parts.append(rules[:, passing(known.counts_of(rules), derivation.goal)])
         found += parts[-1].shape[1]
         derivation.check_size(found)
+        room -= parts[-1].shape[1] * _RULE_BYTES + sizes[parts[-1][0]].sum() * label_bytes
+        if room < 0:
+            raise MemoryError
     return np.hstack(parts)
 
 
