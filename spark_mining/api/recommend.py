@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_mining.api.applying_input import read_target
+from spark_mining.api.named_items import named_in, unknown_item_notes
 from spark_mining.api.recommend_input import (
     checked_available,
     checked_weights,
@@ -32,6 +33,9 @@ from spark_mining.model.execution import Execution
 from spark_mining.model.keywords import split_keywords
 from spark_mining.model.query import Constraints, Dofia, Query
 from spark_mining.model.report import Mined
+
+_OF_MINERS = ("k", "checkpoint", "max_patterns", "shipping", "task_budget")
+_INAPPLICABLE = {"evaluate": _OF_MINERS, "recommend": (*_OF_MINERS, "tasks")}
 
 
 class Evaluation(Result):
@@ -99,7 +103,9 @@ def evaluate(
     for name in set(job.reading.group_by) & set(evaluating.COLUMNS):
         raise OptionError(f"An evaluation has a column {name!r} of its own. Rename the `group_by` column.")
     table = job.gather(ITEMS, *([available] if available else []))
-    keys, groups = job.index(with_offers(table, available, job.reading) if available else table, held_out=1)
+    table = with_offers(table, available, job.reading) if available else table
+    keys, groups = job.index(table, held_out=1)
+    job.report.notes += unknown_item_notes(table, {"weights": list(item_weights)})
     trials = evaluating.prepare(keys, groups, available, item_weights)
     if job.session is None:
         effort = Effort(job.threads, job.deadline)
@@ -125,7 +131,7 @@ class _Job:
     ) -> None:
         self.started = time.perf_counter()
         self.miner, self.method = miner, checks.choice("method", method, METHODS)
-        for name in {"k", "checkpoint"} & {name for name, value in options.items() if value is not None}:
+        for name in (name for name in _INAPPLICABLE[miner] if options.get(name) is not None):
             raise OptionError(
                 f"`{name}` does not apply to {miner}, which finds one itemset a query. Leave it out."
             )
@@ -154,6 +160,7 @@ class _Job:
         keys, groups = index_groups(table, self.reading.group_by, self.query, self.method, held_out)
         self.report = report_on(self.miner, keys, groups, self.execution)
         self.report.options = self.options
+        self.report.notes = [*self.dataset.notes, *unknown_item_notes(table, named_in(self.query))]
         self.report.timings = {"read": read - self.started, "encode": time.perf_counter() - read}
         if self.execution.progress:
             self.execution.progress("search", None)
@@ -165,7 +172,6 @@ class _Job:
         report.nodes, report.counters = nodes, {"queries": queries, "answered": answered}
         report.dropped = self.dataset.dropped | report.dropped
         report.timings |= {"search": total - sum(report.timings.values()), "total": total}
-        report.notes = list(self.dataset.notes)
         if self.method == "maximal" and self.goal.min_occupancy:
             report.notes.append("The maximal baseline goes by size alone, so `min_occupancy` was not used.")
         if answered < queries:

@@ -232,6 +232,15 @@ def test_a_bad_option_is_named(options, named):
         sm.evaluate(pa.table({"items": TABLE_2}), **options)
 
 
+@pytest.mark.parametrize("name", ["shipping", "max_patterns", "task_budget", "checkpoint"])
+def test_options_that_would_do_nothing_are_refused(name):
+    option = {name: {"shipping": "shuffled", "checkpoint": "saved"}.get(name, 5)}
+    with pytest.raises(sm.OptionError, match=f"`{name}` does not apply to recommend"):
+        sm.recommend(TABLE_2, TABLE_2, **option)
+    with pytest.raises(sm.OptionError, match=f"`{name}` does not apply to evaluate"):
+        sm.evaluate(TABLE_2, **option)
+
+
 def test_queries_that_could_only_mislead_are_refused():
     with pytest.raises(sm.InputError, match="type"):
         sm.recommend([[1, 2]] * 2, [["1", "2"]])

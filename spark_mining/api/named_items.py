@@ -1,0 +1,113 @@
+"""Notes on the items that options name and no basket holds, which are usually slips of typing."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_mining.engine.cleaning import as_labels, is_among
+from spark_mining.inputs.columns import quote
+from spark_mining.model.arrow import to_arrow
+from spark_mining.model.dataset import ITEMS, Dataset, is_spark
+from spark_mining.model.query import Query
+from spark_mining.model.report import Report
+from spark_mining.model.rules import RuleItemsets
+
+_MOST_SHOWN = 5
+_LEAST_LIKENESS = 0.4
+
+Choice = Callable[[pa.Array], pa.Array]
+"""Picks some of any distinct items. Picking again from the picks of all parts gives those of the whole."""
+
+
+def named_in(query: Query) -> dict[str, Sequence[Any]]:
+    """The items of a query, by the option that names them."""
+    named = {name: getattr(query.constraints, name) or () for name in ("must_contain", "within", "exclude")}
+    if isinstance(query.goal, RuleItemsets):
+        for name in ("antecedent_contains", "consequent_contains"):
+            named[name] = getattr(query.goal.rules, name)
+            named["must_contain"] = [item for item in named["must_contain"] if item not in named[name]]
+    return named
+
+
+def notes_on_mined(dataset: Dataset, query: Query, report: Report) -> list[str]:
+    """Looking takes a pass over the baskets, so it leaves out the items that the run is known to have met."""
+    named = named_in(query)
+    if report.patterns:
+        named = {name: named[name] for name in ("within", "exclude")}
+    if len(named["exclude"]) == 1 and report.dropped.get("excluded_items"):
+        del named["exclude"]
+    return unknown_item_notes(dataset.rows, named) if report.items else []
+
+
+def unknown_item_notes(baskets: Any, named: Mapping[str, Sequence[Any]]) -> list[str]:
+    """`baskets` are those of all groups, as an item that only some lack is no mistake."""
+    if not (items := [item for each in named.values() for item in each]):
+        return []
+    choose = _chooser(baskets)
+    held = choose(partial(_among, items))
+    unknown = {name: absent for name, each in named.items() if (absent := _absent(each, held))}
+    if not unknown:
+        return []
+    near = choose(partial(_nearest, [item for each in unknown.values() for item in each[:_MOST_SHOWN]]))
+    notes = []
+    for name, absent in unknown.items():
+        for item in absent[:_MOST_SHOWN]:
+            hint = "".join(f" Did you mean {quote(each)}?" for each in _nearest([item], near).to_pylist())
+            notes.append(f"`{name}` names {quote(item)}, which is in no basket.{hint}")
+        if len(absent) > _MOST_SHOWN:
+            notes.append(f"Another {len(absent) - _MOST_SHOWN:,} of the items of `{name}` are in no basket.")
+    return notes
+
+
+def _chooser(baskets: Any) -> Callable[[Choice], pa.Array]:
+    if not is_spark(baskets):
+        items = _distinct(baskets)
+        return lambda choice: choice(items)
+    from spark_mining.spark.frames import arrow_schema, to_arrow
+    from spark_mining.spark.jobs import cancellable, described
+    from spark_mining.spark.remote import map_batches
+    from spark_mining.spark.scanning import tables_of
+
+    frame, session = baskets.select(ITEMS), baskets.sparkSession
+    schema = arrow_schema(frame)
+
+    def choose(choice: Choice) -> pa.Array:
+        def in_part(batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+            for table in tables_of(batches, schema):
+                chosen = choice(_distinct(table))
+                yield pa.record_batch([pa.ListArray.from_arrays([0, len(chosen)], chosen)], schema=schema)
+
+        with cancellable(session), described(session, "look for the items that options name"):
+            return choice(_distinct(to_arrow(map_batches(frame, in_part, schema))))
+
+    return choose
+
+
+def _distinct(baskets: pa.Table) -> pa.Array:
+    return pc.unique(pc.list_flatten(baskets[ITEMS])).drop_null()
+
+
+def _among(named: Sequence[Any], items: pa.Array) -> pa.Array:
+    return items.filter(to_arrow(is_among(items, named)))
+
+
+def _absent(named: Sequence[Any], held: pa.Array) -> list[Any]:
+    if len(_among(named, held)) == len(named):
+        return []
+    known = set(held.to_pylist())
+    labels = zip(named, as_labels(named, held.type), strict=True)
+    return [item for item, label in labels if label is None or label[0].as_py() not in known]
+
+
+def _nearest(named: Sequence[Any], items: pa.Array) -> pa.Array:
+    """For each named item, the one that is spelt most like it in any letter case, if any is near."""
+    items = items.sort()
+    place_of = {str(item).casefold(): place for place, item in enumerate(items.to_pylist())}
+    matches = (
+        difflib.get_close_matches(str(item).casefold(), place_of, 1, _LEAST_LIKENESS) for item in named
+    )
+    return items.take(pa.array([place_of[text] for match in matches for text in match], pa.int64()))
