@@ -54,10 +54,14 @@ def dying_at_round(last):
 
 @pytest.mark.parametrize("miner", ENDLESS_SEARCHES)
 def test_a_time_limit_gives_partial_rows_and_says_so(baskets, miner):
-    started = time.monotonic()
-    with pytest.warns(sm.IncompleteResultWarning, match="time_limit"):
-        result = getattr(sm, miner)(ENDLESS, min_count=25, time_limit=0.3, **ENDLESS_SEARCHES[miner])
-    assert time.monotonic() - started < 20
+    for seconds in (0.3, 1, 3, 9):  # A busy machine may find nothing at first.
+        started = time.monotonic()
+        with pytest.warns(sm.IncompleteResultWarning, match="time_limit"):
+            result = getattr(sm, miner)(ENDLESS, min_count=25, time_limit=seconds, **ENDLESS_SEARCHES[miner])
+        assert time.monotonic() - started < seconds + 20
+        if len(result):
+            break
+    assert len(result) > 0
     assert (result.report.complete, result.report.stop_reason) == (False, "time_limit")
     sets = [set(basket) for basket in ENDLESS]
     for row in result.to_arrow()[:5].to_pylist():
