@@ -8,7 +8,7 @@ import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -26,7 +26,8 @@ from spark_mining.model.tasks import Cost, Outcome, Task
 ALLOWANCE = 12_000_000_000
 """The work of a search at the default threshold. Data so large that its passes alone cost that gets more."""
 _ALLOWANCE_A_CELL = 2_000
-_TRIAL_SHARE = 1 / 32
+# The share of that which one trial may take, and the last one if no other found a way.
+_TRIAL_SHARE, _LAST_TRIAL_SHARE = 1 / 32, 1 / 4
 # Tasks may together pass what is left by this share of a limit, or rounds would only ever approach it.
 _OVERSHOOT = 0.05
 # Bisecting a threshold ends once its odds are known to within this factor.
@@ -86,15 +87,13 @@ def within_limits(rounds: Rounds, search: Search, query: Query, vocabulary: Voca
     )
     meter = _Meter(rounds.runner, vocabulary, limit, is_trial=False)
 
-    def trial(min_count: int, max_size: int) -> Cost | None:
-        tried = _Meter(rounds.runner, vocabulary, trial_limit(limit, allowance), is_trial=True)
+    def trial(min_count: int, max_size: int, share: float) -> Cost | None:
+        tried = _Meter(rounds.runner, vocabulary, trial_limit(limit, allowance * share), is_trial=True)
         narrower = replace(search, min_count=min_count, max_size=max_size)
-        try:
-            return (
-                None if replace(rounds, runner=cast(Runner, tried)).explore(narrower).pending else tried.spent
-            )
-        except _OverLimit:
-            return None
+        with suppress(_OverLimit):
+            if not replace(rounds, runner=cast(Runner, tried)).explore(narrower).pending:
+                return tried.spent
+        return None
 
     try:
         yield replace(rounds, runner=cast(Runner, meter))
@@ -107,9 +106,9 @@ def within_limits(rounds: Rounds, search: Search, query: Query, vocabulary: Voca
         raise LimitError(f"{cause} {advice.sentence()} {remedy}") from None
 
 
-def trial_limit(limit: Cost, allowance: float = ALLOWANCE) -> Cost:
+def trial_limit(limit: Cost, work: float) -> Cost:
     """Well inside every limit, so that trials are quick and their advice holds even if all rules pass."""
-    return replace(limit, rules=limit.patterns, memory=limit.memory / 4, work=allowance * _TRIAL_SHARE)
+    return replace(limit, rules=limit.patterns, memory=limit.memory / 4, work=work)
 
 
 def _cause(query: Query, search: Search, spent: Cost, limit: Cost) -> tuple[str, str]:
@@ -134,8 +133,8 @@ def _cause(query: Query, search: Search, spent: Cost, limit: Cost) -> tuple[str,
 class Advice:
     """It names only what a trial has shown to fit, and to give a result that is not empty."""
 
-    trial: Callable[[int, int], Cost | None]
-    """The cost at a `min_count` and a `max_size`, or None if that is past `trial_limit`."""
+    trial: Callable[[int, int, float], Cost | None]
+    """The cost at a `min_count` and a `max_size`, or None if that takes over a share of the allowance."""
     query: Query
     min_count: int
     """The one that did not fit."""
@@ -144,8 +143,13 @@ class Advice:
     """None if groups of different sizes must share the threshold."""
 
     def sentence(self) -> str:
-        fitting = [each for each in (self._threshold(), self._size()) if each]
-        return f"It fits with {' or with '.join(fitting)}." if fitting else "Raise the threshold."
+        fitting = " or with ".join(filter(None, (self._threshold(), self._size(_TRIAL_SHARE))))
+        fitting = fitting or self._size(_LAST_TRIAL_SHARE) or ""
+        return (
+            f"It fits with {fitting}."
+            if fitting
+            else "Raise the threshold, or narrow the items with `within`."
+        )
 
     @property
     def _max_size(self) -> int:
@@ -166,7 +170,7 @@ class Advice:
                 break
             odds = math.sqrt(low_odds * high_odds)
             count = min(max(round(end * odds / (1 + odds)), too_low + 1), enough - 1)
-            if (tried := self.trial(count, self._max_size)) is None:
+            if (tried := self.trial(count, self._max_size, _TRIAL_SHARE)) is None:
                 too_low = count
             else:
                 enough, cost = count, tried
@@ -181,13 +185,14 @@ class Advice:
         support = next(each for each in decimals if each and count_for_support(each, self.baskets) == count)
         return f"`min_support={support}`"
 
-    def _size(self) -> str | None:
-        """Sizes are tried upwards, until together they have cost as much as one trial may."""
+    def _size(self, share: float) -> str | None:
+        """Sizes are tried upwards, until together they have cost as much as a short one may."""
         if self.query.goal.name == "maximal":
             return None  # A limit on size would drop its itemsets, and not shorten them.
         asked, best, work = self.query.constraints, None, 0.0
-        for size in range(max(asked.min_size, len(asked.must_contain)), self._max_size):
-            if work > ALLOWANCE * _TRIAL_SHARE or (cost := self.trial(self.min_count, size)) is None:
+        least = 2 if isinstance(self.query.goal, RuleItemsets) else 1
+        for size in range(max(least, asked.min_size, len(asked.must_contain)), self._max_size):
+            if work > ALLOWANCE * _TRIAL_SHARE or (cost := self.trial(self.min_count, size, share)) is None:
                 break
             work += cost.work + ALLOWANCE * _TRIAL_SHARE / 16
             if rows := self._rows(cost):

@@ -12,7 +12,7 @@ from spark_mining.engine.applying.prefix_tree import build_forest, places_of
 from spark_mining.engine.cleaning import clean
 from spark_mining.engine.costs import cost_of_itemsets, memory_left
 from spark_mining.engine.groups import group_name, split_groups
-from spark_mining.engine.limits import Advice, trial_limit
+from spark_mining.engine.limits import ALLOWANCE, Advice, trial_limit
 from spark_mining.engine.rules.cuts import Cuts, cuts_of
 from spark_mining.engine.rules.measures import MEASURES, Counts, measures, passing
 from spark_mining.model.dataset import ITEMS
@@ -60,14 +60,14 @@ class Derivation:
         """
         sizes, counts, numbers = (column.to_numpy() for column in shapes.columns[-len(SHAPE) :])
         goal = RuleItemsets("frequent", self.goal)
-        limit = trial_limit(Cost(patterns=self.max_patterns, memory=memory_left()))
+        limit = Cost(patterns=self.max_patterns, memory=memory_left())
 
         def cost_of(kept: np.ndarray) -> Cost:
             return cost_of_itemsets(goal, np.bincount(sizes[kept], numbers[kept]), _USUAL_LABEL_BYTES)
 
-        def trial(min_count: int, max_size: int) -> Cost | None:
+        def trial(min_count: int, max_size: int, share: float) -> Cost | None:
             cost = cost_of((counts >= min_count) & (sizes <= max_size))
-            return None if cost.exceeds(limit) else cost
+            return None if cost.exceeds(trial_limit(limit, ALLOWANCE * share)) else cost
 
         report, query = itemsets.report, Query(goal, self.goal.itemsets_needed(self.asked))
         baskets = None if itemsets.group_by else report.baskets
