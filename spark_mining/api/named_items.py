@@ -3,20 +3,23 @@
 import difflib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.engine.cleaning import as_labels, is_among
 from spark_mining.inputs.columns import quote
-from spark_mining.model.arrow import to_arrow
+from spark_mining.model.arrow import to_arrow, to_numpy
 from spark_mining.model.dataset import ITEMS, Dataset, is_spark
 from spark_mining.model.query import Query
 from spark_mining.model.report import Report
 from spark_mining.model.rules import RuleItemsets
 
 _MOST_SHOWN = 5
+_CANDIDATES, _MOST_PAIRS = 200, 32
 _LEAST_LIKENESS = 0.4
 
 Choice = Callable[[pa.Array], pa.Array]
@@ -52,12 +55,11 @@ def unknown_item_notes(baskets: Any, named: Mapping[str, Sequence[Any]]) -> list
     unknown = {name: absent for name, each in named.items() if (absent := _absent(each, held))}
     if not unknown:
         return []
-    near = choose(partial(_nearest, [item for each in unknown.values() for item in each[:_MOST_SHOWN]]))
+    near = choose(partial(_candidates, [item for each in unknown.values() for item in each[:_MOST_SHOWN]]))
     notes = []
     for name, absent in unknown.items():
         for item in absent[:_MOST_SHOWN]:
-            hint = "".join(f" Did you mean {quote(each)}?" for each in _nearest([item], near).to_pylist())
-            notes.append(f"`{name}` names {quote(item)}, which is in no basket.{hint}")
+            notes.append(f"`{name}` names {quote(item)}, which is in no basket.{_hint(item, near)}")
         if len(absent) > _MOST_SHOWN:
             notes.append(f"Another {len(absent) - _MOST_SHOWN:,} of the items of `{name}` are in no basket.")
     return notes
@@ -103,11 +105,24 @@ def _absent(named: Sequence[Any], held: pa.Array) -> list[Any]:
     return [item for item, label in labels if label is None or label[0].as_py() not in known]
 
 
-def _nearest(named: Sequence[Any], items: pa.Array) -> pa.Array:
-    """For each named item, the one that is spelt most like it in any letter case, if any is near."""
-    items = items.sort()
-    place_of = {str(item).casefold(): place for place, item in enumerate(items.to_pylist())}
-    matches = (
-        difflib.get_close_matches(str(item).casefold(), place_of, 1, _LEAST_LIKENESS) for item in named
-    )
-    return items.take(pa.array([place_of[text] for match in matches for text in match], pa.int64()))
+def _candidates(named: Sequence[Any], items: pa.Array) -> pa.Array:
+    """The few that share most pairs of letters with each named item. difflib is too slow for millions."""
+    try:
+        texts = pc.utf8_lower(items.cast(pa.string()))
+    except pa.ArrowException:  # Bytes have no spelling.
+        return items[:0]
+    lengths, chosen = to_numpy(pc.utf8_length(texts)), []
+    for text in (str(item).lower() for item in named):
+        shared = np.zeros(len(items), np.int32)
+        for pair in sorted(set(map("".join, pairwise(text))))[:_MOST_PAIRS]:
+            shared += to_numpy(pc.match_substring(texts, pair))
+        table = pa.table({"shared": -shared, "longer": abs(lengths - len(text)), "item": items})
+        order = [(name, "ascending") for name in table.column_names]
+        chosen.append(items.take(pc.select_k_unstable(table, _CANDIDATES, order)) if len(items) else items)
+    return pc.unique(pa.concat_arrays(chosen))
+
+
+def _hint(named: Any, candidates: pa.Array) -> str:
+    by_text = {str(item).lower(): item for item in candidates.sort().to_pylist()}
+    nearest = difflib.get_close_matches(str(named).lower(), by_text, 1, _LEAST_LIKENESS)
+    return f" Did you mean {quote(by_text[nearest[0]])}?" if nearest else ""
