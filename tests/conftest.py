@@ -37,6 +37,8 @@ def spark(tmp_path_factory):
 @pytest.fixture(scope="session")
 def connect_client(spark):
     pytest.importorskip("grpc", reason="Spark Connect needs pyspark[connect]")
+    if spark.version.startswith("3."):
+        pytest.skip("PySpark has a Spark Connect server only from 4.0")
     from scripts.benchmarks.spark_features import connect_to
 
     session = connect_to(spark)

@@ -1,4 +1,4 @@
-"""A short pass over every path, which CI also runs on PySpark 3.5. It needs only pytest."""
+"""A short pass over every path. It needs only pytest, so it can check any PySpark."""
 
 import numpy as np
 import pytest
