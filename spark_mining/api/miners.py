@@ -5,6 +5,7 @@ import time
 import warnings
 from typing import Any
 
+from spark_mining.api.named_items import notes_on_mined
 from spark_mining.api.result import Result
 from spark_mining.engine.local import mine_locally
 from spark_mining.inputs import all_options, as_dataset, respelled
@@ -100,7 +101,7 @@ def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     report = result.report
     report.options = query.options() | dataclasses.asdict(all_options(data, reading)) | execution.limits()
     report.dropped = dataset.dropped | report.dropped
-    report.notes = [*dataset.notes, *report.notes]
+    report.notes = [*dataset.notes, *notes_on_mined(dataset, query, report), *report.notes]
     report.timings = {"read": read_seconds, **report.timings, "total": time.perf_counter() - started}
     if not report.complete:
         message = f"The search stopped at `time_limit`, so these {report.patterns:,} patterns are not all."

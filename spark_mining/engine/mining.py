@@ -14,6 +14,7 @@ from spark_mining.engine import decoding, explaining
 from spark_mining.engine.checkpoints import Checkpoints
 from spark_mining.engine.cleaning import MAX_DISTINCT_ITEMS
 from spark_mining.engine.encoding import choose_vocabulary
+from spark_mining.engine.limits import within_limits
 from spark_mining.engine.rounds import Rounds
 from spark_mining.engine.runner import Runner
 from spark_mining.engine.search import Search
@@ -62,7 +63,8 @@ def mine(runner: Runner, query: Query, execution: Execution, deadline: float | N
         report.notes.append("Only dofia and mini write checkpoints, so `checkpoint` was not used.")
 
     run = _summarise if isinstance(query.goal, Mini) else _enumerate
-    mined = run(rounds, search, query, vocabulary, report)
+    with within_limits(rounds, search, query, vocabulary) as limited:
+        mined = run(limited, search, query, vocabulary, report)
     report.complete = report.stop_reason != "time_limit"
     if not report.patterns and report.complete:
         report.notes.append(explaining.why_empty(rounds, search, query, vocabulary, report))

@@ -9,8 +9,21 @@ from spark_mining.kernels import dofia, folding, mini, surprise
 from spark_mining.kernels.bitmaps import count_both, intersect
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.machine import Record, at, pointers
-from spark_mining.kernels.nodes import add_item, column_rows, copy_column, sort_tail
-from spark_mining.kernels.opening import inherit_barred, is_sparse, open_by_bitmaps, open_by_rows
+from spark_mining.kernels.nodes import (
+    add_item,
+    append_item,
+    column_rows,
+    copy_column,
+    sort_itemset,
+    sort_tail,
+)
+from spark_mining.kernels.opening import (
+    inherit_barred,
+    is_sparse,
+    open_by_bitmaps,
+    open_by_rows,
+    repeats_a_sibling,
+)
 from spark_mining.kernels.state import (
     ALL,
     BUDGET_SPENT,
@@ -23,6 +36,7 @@ from spark_mining.kernels.state import (
     NO_ROOM,
     OPENED,
     OUTPUT_FULL,
+    REJECTED,
     State,
 )
 
@@ -65,6 +79,8 @@ def walk(arrays: State) -> int:
 def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
     """Open the parent's next child, report it if it qualifies, and leave its own children ready."""
     settings, column = state.settings[0], parent.tail + parent.next
+    if repeats_a_sibling(state, parent, column, is_root):
+        return REJECTED
     # Room for the child's itemset, were it to take in the whole tail.
     child.itemset, child.top = parent.top, parent.top + parent.size + parent.end - column
     if child.top >= state.progress[0].stack_capacity:
@@ -107,7 +123,7 @@ def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
 @inlined
 def _absorb_perfect_items(state: State, node: Record) -> None:
     """Move into the itemset the tail items that cost no basket. Over all itemsets they are optional."""
-    settings, kept = state.settings[0], node.tail
+    settings, kept, in_order = state.settings[0], node.tail, node.size
     if settings.target == ALL and node.optional + node.end - node.tail > settings.max_optional:
         sort_tail(state, node)  # Only some may fit, and the order of the rows must not choose which.
     for column in range(node.tail, node.end):
@@ -115,11 +131,12 @@ def _absorb_perfect_items(state: State, node: Record) -> None:
         if state.column_counts[column] == node.count:
             optional = 1 if settings.target == ALL and not state.required[item] else 0
             if node.optional + optional <= settings.max_optional:
-                add_item(state, node, item, optional)
+                append_item(state, node, item, optional)
                 continue
         copy_column(state, kept, column)
         kept += 1
     node.end = kept
+    sort_itemset(state, node, in_order)
 
 
 @inlined
@@ -180,7 +197,8 @@ def _settles_maximal(state: State, node: Record) -> bool:
             barred -= 1
         is_maximal = barred < node.barred
         for column in range(node.tail, node.end):
-            add_item(state, node, state.column_items[column], 0)
+            append_item(state, node, state.column_items[column], 0)
+        sort_itemset(state, node, node.size - (node.end - node.tail))
         node.count, node.end = count, node.tail
     if is_maximal:
         _report(state, node)

@@ -39,7 +39,7 @@ class Walker:
         ranked = settings["objective"] != layout.UNRANKED
         cutoffs = np.empty(0)
         if settings["objective"] == layout.MINI:
-            sizes = np.arange(max(2, settings["longest"]) + 1)
+            sizes = np.minimum(np.arange(max(2, settings["longest"]) + 1), settings["distinct_items"])
             cutoffs = significance_cutoffs(settings["log_significance"], settings["distinct_items"], sizes)
         self._state = State(
             data=data,
