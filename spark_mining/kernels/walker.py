@@ -38,7 +38,7 @@ class Walker:
         item_room = min(_OUTPUT_ITEMS, 16 * scale)
         cutoffs = np.empty(0)
         if settings["objective"] == layout.MINI:
-            sizes = np.arange(max(2, settings["longest"]) + 1)
+            sizes = np.minimum(np.arange(max(2, settings["longest"]) + 1), settings["distinct_items"])
             cutoffs = significance_cutoffs(settings["log_significance"], settings["distinct_items"], sizes)
         elif settings["objective"] == layout.MARGINS:
             # Past two thirds of the items the correction falls again. The bound needs one that never does.
