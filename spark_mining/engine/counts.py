@@ -26,6 +26,7 @@ BUDGET, _BUDGET_PER_CELL = 4_000_000_000, 500
 """The work of the whole way down the ladder."""
 _FIRST_TRY, _LONGEST_FIRST_TRY = 1_200_000_000, 10_000_000_000
 """The work of a try at the lowest count, which comes before that, as most data allow it."""
+_QUICK_WORK = 200_000_000
 _LONGEST_STEP = 8
 _MERGING_WORK = 15
 _SCHEDULE = Schedule(2, first_round=10_000_000, shortest_round=100_000_000, longest_round=10**9)
@@ -102,9 +103,14 @@ def _descend(
 
     counts = ladder(search.min_count, _highest_count(search))
     rung, too_low, growth = len(counts) - 1, -1, 1.0
+    in_hand = None
+    if search.deadline < math.inf and first_try > _QUICK_WORK:  # The time could all go on the first try.
+        in_hand = _descend(miner, rounds, search, _QUICK_WORK, 3 * _QUICK_WORK)
+        if in_hand.count == search.min_count:
+            return in_hand
     first = attempt(0, first_try if rung else math.inf, None)
     if first.is_finished or search.is_overdue:
-        return first
+        return first if first.is_finished or in_hand is None else attempt(0, 0, in_hand)
     best = attempt(rung, math.inf, None)
     left = budget - best.work
     while rung > too_low + 1 and best.work * growth < left and not search.is_overdue:

@@ -126,7 +126,8 @@ def test_a_search_resumes_from_its_checkpoint(baskets, miner, options, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("miner", "options"), [("dofia", {"k": 30}), ("mini", {"k": 8, "significance": None})]
+    ("miner", "options"),
+    [("dofia", {"k": 30}), ("mini", {"k": 8, "significance": None, "null_model": "paper"})],
 )
 def test_a_checkpoint_of_format_1_resumes(miner, options, tmp_path):
     """Release 0.1.0 wrote it, and was stopped after three rounds."""
@@ -140,12 +141,24 @@ def test_a_checkpoint_of_format_1_resumes(miner, options, tmp_path):
     resumed = getattr(sm, miner)(baskets, min_count=2, checkpoint=folder, **options)
     assert rows_of(resumed) == rows_of(getattr(sm, miner)(baskets, min_count=2, **options))
     assert saved.read_bytes() != unfinished
+    if miner == "mini":
+        with pytest.raises(sm.OptionError, match="`null_model` 'paper'"):
+            sm.mini(baskets, 8, min_count=2, significance=None, checkpoint=folder)
 
 
 def test_resuming_may_change_the_order_of_rows_and_the_threads(baskets, tmp_path):
     with pytest.raises(DriverDied):
-        sm.dofia(baskets, checkpoint=tmp_path, task_budget=20_000, threads=1, progress=dying_at_round(3))
-    resumed = sm.dofia([basket[::-1] for basket in baskets[::-1]], checkpoint=tmp_path, threads=2)
+        sm.dofia(
+            baskets,
+            min_count=3,
+            checkpoint=tmp_path,
+            task_budget=20_000,
+            threads=1,
+            progress=dying_at_round(3),
+        )
+    resumed = sm.dofia(
+        [basket[::-1] for basket in baskets[::-1]], min_count=3, checkpoint=tmp_path, threads=2
+    )
     assert rows_of(resumed) == rows_of(sm.dofia(baskets))
 
 
@@ -176,6 +189,23 @@ def test_a_damaged_checkpoint_is_refused(baskets, tmp_path):
     saved.write_bytes(saved.read_bytes()[:100])
     with pytest.raises(sm.MiningError, match="checkpoint"):
         sm.dofia(baskets, checkpoint=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["*.npz", "checkpoint.json"])
+def test_a_flipped_bit_in_a_checkpoint_is_refused_or_harmless(tmp_path, name):
+    baskets = [[1, 2, 3], [1, 2], [2, 3], [1, 2, 4]] * 2
+    whole, refused = rows_of(sm.dofia(baskets, checkpoint=tmp_path)), 0
+    (saved,) = tmp_path.glob(name)
+    clean, generator = saved.read_bytes(), np.random.default_rng(0)
+    for bit in generator.integers(8 * len(clean), size=200):
+        damaged = bytearray(clean)
+        damaged[bit >> 3] ^= 1 << (bit & 7)
+        saved.write_bytes(damaged)
+        try:
+            assert rows_of(sm.dofia(baskets, checkpoint=tmp_path)) == whole
+        except sm.OptionError:
+            refused += 1
+    assert refused > 100
 
 
 @pytest.mark.parametrize("threads", [1, 2])
