@@ -1,10 +1,13 @@
 """The rules for single items: what is missing, how text is tidied, and when text is a number."""
 
+import unicodedata
+from typing import Literal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.inputs.arrays import bytes_of, first_where, is_empty, null_where, texts
+from spark_mining.inputs.arrays import by_distinct, bytes_of, first_where, is_empty, null_where, texts
 from spark_mining.inputs.columns import quote
 from spark_mining.model.errors import InputError
 
@@ -31,7 +34,16 @@ def tidy(cells: pa.Array) -> pa.Array:
 
 
 def composed(text: pa.Array) -> pa.Array:
-    return pc.utf8_normalize(text, "NFC") if bytes_of(text).max(initial=0) >= _FIRST_MARK_BYTE else text
+    return normalized(text, "NFC") if bytes_of(text).max(initial=0) >= _FIRST_MARK_BYTE else text
+
+
+def normalized(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """By Python's tables, as Arrow's own function decomposes instead up to version 25."""
+    if unicodedata.is_normalized(form, bytes_of(text).tobytes().decode(errors="replace")):
+        return text
+    return by_distinct(
+        text, lambda values: texts([unicodedata.normalize(form, each) for each in values.to_pylist()])
+    )
 
 
 def lower_case(values: pa.Array) -> pa.Array:

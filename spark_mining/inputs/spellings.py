@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from spark_mining.inputs.arrays import bytes_of, take
 from spark_mining.inputs.columns import quote
-from spark_mining.inputs.items import PADDING, lower_case
+from spark_mining.inputs.items import PADDING, lower_case, normalized
 from spark_mining.model.arrow import to_arrow, to_numpy
 
 _TYPED_AS = {"[\u2018\u2019]": "'", "[\u201c\u201d]": '"', "[\u2010-\u2015]": "-"}
@@ -21,7 +21,7 @@ def distinct(spellings: Sequence[pa.Array]) -> pa.Array:
 def family(items: pa.Array) -> pa.Array:
     """The same for items that differ only in letter case, padding or the form of a character."""
     if bytes_of(items).max(initial=0) > 127:
-        items = pc.utf8_normalize(items, "NFKC")
+        items = normalized(items, "NFKC")
         for typeset, typed in _TYPED_AS.items():
             items = pc.replace_substring_regex(items, typeset, typed)
     return lower_case(pc.utf8_trim(items, PADDING))

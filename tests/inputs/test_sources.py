@@ -182,3 +182,9 @@ def test_named_items_are_composed_only_where_the_data_is(save):
 def test_json_items_take_their_type_from_beyond_empty_baskets(save, line, empty):
     expected = [empty] * 2500 + [[1, 2]]
     assert baskets(save("a.jsonl", "".join(line % json.dumps(each) + "\n" for each in expected))) == expected
+
+
+def test_accents_are_composed_whatever_else_a_file_holds(save, tmp_path):
+    save("a.csv", "crème,tea\ncrème\n")
+    save("b.csv", "crème,€\ncre\u0300me\n")
+    assert baskets(tmp_path) == [["crème", "tea"], ["crème"], ["crème", "€"], ["crème"]]
