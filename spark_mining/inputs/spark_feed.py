@@ -14,7 +14,7 @@ from spark_mining.inputs.arrays import plain_schema, plain_table, texts
 from spark_mining.inputs.feed import Facts, Feed, Step, empty_output
 from spark_mining.inputs.spellings import distinct, family
 from spark_mining.model.dataset import ITEMS
-from spark_mining.model.errors import InputError, OptionError
+from spark_mining.model.errors import InputError, MiningError, OptionError
 from spark_mining.spark.frames import arrow_schema, quoted
 from spark_mining.spark.jobs import cancellable, described
 from spark_mining.spark.remote import Batches, map_batches
@@ -184,6 +184,19 @@ def explaining_casts() -> Iterator[None]:
             "Columns of text files are text, "
             "so write, for example, try_cast(price as double) > 0."
         ) from None
+
+
+@contextmanager
+def spark_errors(name: str) -> Iterator[None]:
+    """Spark's refusal to open something, as ours. Its exceptions differ by version and under Connect."""
+    try:
+        yield
+    except MiningError:
+        raise
+    except Exception as error:
+        if not type(error).__module__.startswith(("pyspark", "py4j")):
+            raise
+        raise InputError(f"Spark cannot read {name}: {first_line(error)}") from error
 
 
 def first_line(error: Exception) -> str:

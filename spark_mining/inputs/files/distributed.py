@@ -2,23 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from spark_mining.inputs.feed import Feed
 from spark_mining.inputs.files import lines, locations
 from spark_mining.inputs.files.local import LOCAL_FORMATS, TEXT_FORMATS, empty_feed, local_feed, text_format
 from spark_mining.inputs.files.locations import File
-from spark_mining.inputs.files.splits import SplitFeed, head_of, lines_frame, lines_starting
+from spark_mining.inputs.files.spark_columnar import ColumnarFeed
+from spark_mining.inputs.files.splits import SplitFeed, head_of, lines_frame, lines_starting, path_key
 from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.spark_feed import SparkFeed, analysed, filtered, first_line
+from spark_mining.inputs.spark_feed import SparkFeed, analysed, filtered, spark_errors
 from spark_mining.model.dataset import is_spark
-from spark_mining.model.errors import InputError, MiningError, OptionError
+from spark_mining.model.errors import InputError, OptionError
 from spark_mining.spark.frames import from_arrow
 from spark_mining.spark.jobs import cancellable, described
 from spark_mining.spark.paths import literal
@@ -49,10 +52,12 @@ def _opened(source: "Source", options: InputOptions, keep: Sequence[str]) -> Fee
 
     local = source.local_files()
     if local is not None and _suits_driver(local, source, options):
-        return _on_driver(spark, local, options, keep)
+        return _on_driver(spark, locations.with_content(local, options.input_format), options, keep)
     _refuse_hidden(roots or [])
     with spark_errors(name):
-        files, condition = _listed(spark, paths, local, options.where)
+        listed = _listed(spark, paths, local)
+        files, condition = _chosen(spark, listed, options.where)
+        files = locations.with_content(files, options.input_format)
         file_format = options.input_format or locations.format_of(files)
         if not files:
             return empty_feed(options, keep)
@@ -60,23 +65,11 @@ def _opened(source: "Source", options: InputOptions, keep: Sequence[str]) -> Fee
             return _on_driver(spark, _fetched(spark, files), replace(options, where=condition), keep)
         if file_format in TEXT_FORMATS:
             return _text_feed(spark, files, file_format, replace(options, where=condition), keep)
-        return SparkFeed(filtered(_columnar_frame(spark, paths, files, file_format), options.where))
-
-
-@contextmanager
-def spark_errors(name: str) -> Iterator[None]:
-    """Spark's refusal to open something, as ours. Its exceptions differ by version and under Connect."""
-    try:
-        yield
-    except MiningError:
-        raise
-    except Exception as error:
-        if not type(error).__module__.startswith(("pyspark", "py4j")):
-            raise
-        raise InputError(f"Spark cannot read {name}: {first_line(error)}") from error
+        return ColumnarFeed(spark, paths, listed, files, file_format, options.where)
 
 
 def _suits_driver(files: Sequence[File], source: "Source", options: InputOptions) -> bool:
+    files = [file for file in files if file.size]
     file_format = options.input_format or locations.format_of(files)
     if source.pipe is not None or not files:
         return True
@@ -122,19 +115,47 @@ def _local_uri(path: str) -> str:
     return literal("file://" + os.path.abspath(path))
 
 
-def _listed(
-    spark: SparkSession, paths: list[str], local: Sequence[File] | None, condition: str | None
-) -> tuple[list[File], str | None]:
+def _listed(spark: SparkSession, paths: list[str], local: Sequence[File] | None) -> list[File]:
+    if local is not None:
+        return [replace(file, path="file:" + os.path.abspath(file.path)) for file in local]
+    listing = _listing(spark, paths)
+    # Files with no bytes give no row, so only the list of inputs shows them.
+    sizes = {path_key(unquote(uri)): 0 for uri in listing.inputFiles()}
+    sizes |= {path_key(path): size for path, size in listing.select("path", "length").collect()}
+    files = [_remote_file(path, size, paths) for path, size in sorted(sizes.items())]
+    locations.refuse_tables(files, lambda parents: _remote_logs(spark, parents))
+    return files
+
+
+def _listing(spark: SparkSession, paths: list[str]) -> Any:
+    return spark.read.format("binaryFile").option("recursiveFileLookup", "true").load(paths)
+
+
+def _remote_logs(spark: SparkSession, parents: Collection[str]) -> Iterator[tuple[str, str]]:
+    """One glob for each depth, as the user may have no right to list the upper folders."""
+    levels = defaultdict(set)
+    for parent in parents:
+        host, *names = re.split(r"(?<![:/])/(?!/)|(?<=:)/(?!/)", parent)
+        for depth in range(len(names) + 1):
+            if not depth or "=" not in names[depth - 1]:
+                levels[depth, host].add("".join(f"{name}/" for name in names[:depth]))
+    for (_, host), folders in sorted(levels.items(), reverse=True):
+        # Hadoop loses escapes within braces, so ? stands for any character that would need one.
+        logs = (
+            re.sub(r"[\\\[\]{}*,:]", "?", folder) + log for folder in folders for log in locations.TABLE_LOGS
+        )
+        pattern, found = f"{host}/{{{','.join(logs)}}}", []
+        with suppress(InputError), spark_errors(pattern):
+            # Given a single glob, Spark logs a stack trace as it looks for a stream's metadata.
+            found = [path_key(unquote(uri)) for uri in _listing(spark, [pattern, pattern]).inputFiles()]
+        for folder in sorted(folders):
+            for log, table_format in locations.TABLE_LOGS.items():
+                if any(path.startswith(f"{host}/{folder}{log.partition('/')[0]}/") for path in found):
+                    yield f"{host}/{folder}", table_format
+
+
+def _chosen(spark: SparkSession, files: list[File], condition: str | None) -> tuple[list[File], str | None]:
     """The files to read, and the condition still to apply. One on partitions alone picks whole files."""
-    if local is None:
-        listing = spark.read.format("binaryFile").option("recursiveFileLookup", "true").load(paths)
-        files = [
-            _remote_file(path, size, paths)
-            for path, size in sorted(listing.select("path", "length").collect())
-            if size
-        ]
-    else:
-        files = [replace(file, path="file:" + os.path.abspath(file.path)) for file in local]
     columns = locations.partition_columns(files)
     if condition is None or not columns:
         return files, condition
@@ -184,11 +205,3 @@ def _text_feed(
     if text is None:
         return empty_feed(options, keep)
     return _where(spark, SplitFeed(frame, files, text), options.where)
-
-
-def _columnar_frame(
-    spark: SparkSession, paths: list[str], files: Sequence[File], file_format: str
-) -> DataFrame:
-    # Spark either finds partitions or looks into plain subfolders, never both.
-    nested = str(not locations.partition_columns(files)).lower()
-    return analysed(spark.read.format(file_format).option("recursiveFileLookup", nested).load(paths))

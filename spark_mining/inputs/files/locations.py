@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -29,6 +29,9 @@ FORMATS = {
 }
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".xz", ".rar")
+_COLUMNAR = ("parquet", "orc", "avro")
+# The log that says which of a table's files and rows count, as a glob within the table's folder.
+TABLE_LOGS = {"_delta_log": "delta", ".hoodie": "hudi", "metadata/*.metadata.json": "iceberg"}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -49,10 +52,13 @@ class File:
         path = PurePath(self.path.lower())
         return (path.with_suffix("") if path.suffix in _COMPRESSIONS else path).suffix
 
+    @property
+    def compression(self) -> str | None:
+        return _COMPRESSIONS.get(PurePath(self.path).suffix.lower())
+
     def chunks(self) -> Iterator[bytes]:
-        compression = _COMPRESSIONS.get(PurePath(self.path).suffix.lower())
         source = self.path if self.content is None else pa.BufferReader(self.content)
-        with readable(self.name), pa.input_stream(source, compression) as stream:
+        with readable(self.name), pa.input_stream(source, self.compression) as stream:
             while chunk := stream.read(CHUNK_BYTES):
                 yield chunk
 
@@ -114,15 +120,41 @@ def files_under(root: str) -> Iterator[File]:
             yield File(root, os.path.getsize(root), {}, root)
             return
         for folder, folders, names in os.walk(root, onerror=_raise, followlinks=True):
-            if "_delta_log" in folders:
-                raise InputError(
-                    f"{folder} is a Delta table, whose files include deleted rows. "
-                    "Read it on Spark, with `input_format=delta`."
-                )
             folders[:] = sorted(name for name in folders if not is_hidden(name))
             partition = partition_of(Path(folder).relative_to(root).parts)
             for path in (os.path.join(folder, name) for name in sorted(names) if not is_hidden(name)):
                 yield File(path, os.path.getsize(path), partition, path)
+
+
+def with_content(files: Iterable[File], input_format: str | None) -> list[File]:
+    """Text may be empty. Any other format has a header even with no rows, so its write was cut short."""
+    filled = []
+    for file in files:
+        if file.size:
+            filled.append(file)
+        elif (input_format or FORMATS.get(file.extension)) in (*_COLUMNAR, "xlsx") or file.compression:
+            raise InputError(f"{file.name} has no bytes, so it was not written whole. Replace or remove it.")
+    return filled
+
+
+def refuse_tables(
+    files: Iterable[File], logs_in: Callable[[Collection[str]], Iterable[tuple[str, str]]]
+) -> None:
+    """`logs_in` gives the folders, at or above some, that hold one of `TABLE_LOGS`, and their formats."""
+    parents = {os.path.dirname(file.path) for file in files if FORMATS.get(file.extension) in _COLUMNAR}
+    for folder, table_format in logs_in(parents):
+        raise InputError(
+            f"{folder} is a table in the {table_format.title()} format, whose files include deleted and "
+            f"replaced rows. Read that folder on Spark, with `input_format={table_format}`."
+        )
+
+
+def local_logs(parents: Collection[str]) -> Iterator[tuple[str, str]]:
+    resolved = {Path(parent).resolve() for parent in parents}
+    for folder in sorted(resolved.union(*(path.parents for path in resolved))):
+        for log, table_format in TABLE_LOGS.items():
+            if glob.glob(log, root_dir=folder):
+                yield str(folder), table_format
 
 
 def _raise(error: OSError) -> None:

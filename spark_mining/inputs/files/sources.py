@@ -45,7 +45,8 @@ class Source:
         for root in roots:
             for file in locations.files_under(root):
                 files.setdefault(os.path.abspath(file.path), file)
-        return [file for file in files.values() if file.size]
+        locations.refuse_tables(files.values(), locations.local_logs)
+        return list(files.values())
 
 
 def read(path: Path | Sequence[Path], *, spark: Any = None, **options: Any) -> Source:
@@ -69,8 +70,7 @@ def read(path: Path | Sequence[Path], *, spark: Any = None, **options: Any) -> S
 
 def read_table(name: str, spark: Any, **options: Any) -> Source:
     """A table or view of the session's catalog, as data for any miner."""
-    from spark_mining.inputs.files.distributed import spark_errors
-    from spark_mining.inputs.spark_feed import analysed
+    from spark_mining.inputs.spark_feed import analysed, spark_errors
 
     [reading] = split_keywords(options, InputOptions)
     with spark_errors(f"the table {name}"):
@@ -97,9 +97,10 @@ def file_feed(source: Source, options: InputOptions, keep: Sequence[str]) -> Fee
         )
     if (files := source.local_files()) is None:
         _refuse_absent(source.paths)
-    file_format = options.input_format or locations.format_of(files or [])
+    files = locations.with_content(files or [], options.input_format)
+    file_format = options.input_format or locations.format_of(files)
     if file_format not in LOCAL_FORMATS:
         raise OptionError(
             f"Without Spark, `input_format` must be one of {', '.join(LOCAL_FORMATS)}, not {file_format!r}."
         )
-    return local_feed(files or [], file_format, options, keep)
+    return local_feed(files, file_format, options, keep)

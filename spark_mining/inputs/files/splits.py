@@ -92,9 +92,9 @@ def lines_starting(frame: DataFrame, prefix: str, encoding: str | None, name: st
     return lines.lines_of(text).to_pylist()
 
 
-def _path_key(uri: str) -> str:
-    """Spark spells a local path with one slash or with three."""
-    return re.sub(r"^file:/+", "file:/", uri)
+def path_key(uri: str) -> str:
+    """Spark spells a URI that has no host with one slash or with three."""
+    return re.sub(r"^([\w+.-]+):///", r"\1:/", uri)
 
 
 @dataclass(frozen=True)
@@ -144,10 +144,10 @@ class _SplitReader:
                 )
 
     def _splits(self, batches: Batches) -> Iterator[tuple[Split, Stretch, Iterator[bytes]]]:
-        numbers = {_path_key(file.path): number for number, file in enumerate(self.files)}
+        numbers = {path_key(file.path): number for number, file in enumerate(self.files)}
         carried = {split[:2]: text for split, text in self.seams.carried.items()}
         for (path, start, length), runs in groupby(_runs(batches), itemgetter(0)):
-            split = Split(numbers[_path_key(unquote(path))], start, length)
+            split = Split(numbers[path_key(unquote(path))], start, length)
             stretch = Stretch(
                 self.files[split.file], Facts(surveyed=self.surveyed), start == 0, carried.get(split[:2], b"")
             )
