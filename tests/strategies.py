@@ -67,6 +67,7 @@ def small_baskets(draw, alphabet):
         rows = [[*row, alphabet[len(alphabet) // 2]] for row in rows]
     if "repeats" in oddities:
         rows = [row + row[:2] for row in rows]
+        rows += [[]] * (len(set(map(len, rows))) == 1)  # Or else they would be taken for a matrix.
     return rows if any(rows) else [*rows, [first]]
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from spark_mining.inputs import Source, all_options, as_dataset, columns_of
 from spark_mining.inputs.columns import loose
-from spark_mining.inputs.options import InputOptions
+from spark_mining.inputs.options import OTHER_COLUMNS, InputOptions
 from spark_mining.model import checks
 from spark_mining.model.dataset import ITEMS, Dataset, is_spark
 from spark_mining.model.errors import OptionError
@@ -111,7 +111,17 @@ def _inherited(data: Any, columns: list[str], mined: Mined, given: InputOptions)
         spelling.pop("stop_words", None)
     if not layout:
         spelling.pop("item_separator", None)
-    return InputOptions(**layout, **spelling, group_by=mined.group_by).overlaid(given)
+    options = InputOptions(**layout, **spelling, group_by=mined.group_by).overlaid(given)
+    return replace(
+        options, bins=_mined_edges(recorded.get("bins"), present) if options.may_be_table else None
+    )
+
+
+def _mined_edges(bins: Any, present: set[str]) -> dict[str, Any]:
+    """The quantiles of other data would give other items, and none would match."""
+    by_column = bins.items() if isinstance(bins, dict) else ()
+    edges = {name: each for name, each in by_column if isinstance(each, list) and loose(name) in present}
+    return edges | {OTHER_COLUMNS: None}
 
 
 def _keys(columns: list[str], options: InputOptions) -> list[str]:

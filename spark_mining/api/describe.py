@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from spark_mining.engine.mining import require_baskets
 from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.reading import examine, respelled
+from spark_mining.inputs.reading import examine, require_rows, respelled
 from spark_mining.inputs.tallying import Tally, tally
 from spark_mining.model.execution import Execution
 from spark_mining.model.keywords import split_keywords
@@ -86,6 +86,7 @@ def describe(
     constraints = Constraints(exclude=exclude, max_basket_size=max_basket_size)
     execution = Execution(allow_empty=allow_empty)
     dataset, read_as = examine(data, reading)
+    require_rows(dataset, execution)
     counts = tally(dataset, respelled(constraints, dataset))
     baskets = sum(counts.basket_lengths.values())
     require_baskets(baskets, execution)

@@ -1,7 +1,9 @@
 """Sentences for the user, on standard error."""
 
+import ast
 import os
 import re
+import shlex
 import sys
 import textwrap
 from contextlib import suppress
@@ -30,7 +32,12 @@ def respell(text: str) -> str:
             return option.flag
         if match[2] == "False":
             return option.flag.replace("--", "--no-")
-        return f"{option.flag} {'none' if match[2] == 'None' else match[2]}"
+        values = [match[2]]
+        if match[2].startswith("{"):
+            with suppress(ValueError, SyntaxError, AttributeError, TypeError):  # It may be the user's text.
+                values = [f"{key}={value}" for key, value in ast.literal_eval(match[2]).items()]
+        values = [re.sub(r"(^|=)None$", r"\1none", each) for each in values]
+        return " ".join(f"{option.flag} {shlex.quote(each)}" for each in values)
 
     return _KEYWORD.sub(dashed, text)
 

@@ -4,6 +4,15 @@ A source (`memory`, `files`, `spark_feed`) gives a Feed of named columns. `shapi
 """
 
 from spark_mining.inputs.files.sources import Source, read, read_table
-from spark_mining.inputs.reading import all_options, as_dataset, columns_of, respelled
+from spark_mining.inputs.reading import all_options, as_dataset, columns_of, require_rows, respelled
 
-__all__ = ["Source", "all_options", "as_dataset", "columns_of", "read", "read_table", "respelled"]
+__all__ = [
+    "Source",
+    "all_options",
+    "as_dataset",
+    "columns_of",
+    "read",
+    "read_table",
+    "require_rows",
+    "respelled",
+]

@@ -18,6 +18,14 @@ RESULT_COLUMNS = frozenset(
         *("log10_p_items", "log10_p_baskets", "log10_cutoff", "penalised_by"),
     ]
 )
+# Columns that together mark a result of this package, of Spark's FPGrowth or of mlxtend.
+_RESULTS = (
+    {ITEMS, "count", "support"},
+    {ITEMS, "freq"},
+    {"itemsets", "support"},
+    {"antecedent", "consequent", "confidence"},
+    {"antecedents", "consequents", "confidence"},
+)
 _MOST_LISTED = 30
 _LONGEST_QUOTE = 80
 
@@ -46,6 +54,16 @@ def refuse_result_names(group_by: Iterable[str]) -> None:
             )
 
 
+def refuse_result(subject: str, names: Sequence[str]) -> None:
+    """Each pattern would count as one basket, whatever its count."""
+    present = {name.lower() for name in names}
+    if any(marks <= present for marks in _RESULTS) or {ITEMS, "support"} <= present <= RESULT_COLUMNS:
+        raise InputError(
+            f"{subject} is a result, and not baskets: it has the columns {listed(names)}. "
+            "Give the data that it was mined from."
+        )
+
+
 def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
     return (", ".join(map(quote, names[:_MOST_LISTED])) or "none") + more
@@ -61,5 +79,7 @@ def unnamed_layout(subject: str, names: Sequence[str]) -> str:
     return (
         f"{subject} has the columns {listed(names)}, and nothing says which hold the items. Use `basket` "
         "with `item` for one item a row, `item_list` for a list in a cell, `text` for words, or `layout` "
-        "with onehot (true/false columns), table (column=value items) or baskets (every cell an item)."
+        "with onehot (true/false columns), quantities (a column of amounts for each item), table "
+        "(column=value items) or baskets (every cell an item). With `layout`, leave out an id with "
+        "`ignore_columns`."
     )

@@ -20,16 +20,23 @@ class Facts:
     """What a pass over the rows saw."""
 
     dropped: Counter[str] = field(default_factory=Counter)
-    seen: Counter[str] = field(default_factory=Counter)
-    spellings: list[pa.Array] = field(default_factory=list)
-    """Text items, among them all that look like another."""
-    surveyed: Counter[str] = field(default_factory=Counter)
+    seen: Counter[Any] = field(default_factory=Counter)
+    spellings: dict[str, list[pa.Array]] = field(default_factory=dict)
+    """Of the items and of each group column, text values, among them all that look like another."""
+    histograms: dict[str, Any] = field(default_factory=dict)
+    """The numbers of each column that may be binned."""
+    surveyed: Counter[Any] = field(default_factory=Counter)
     """In a pass that follows a survey, the survey's `seen`."""
 
     def add(self, other: "Facts") -> None:
         self.dropped += other.dropped
         self.seen += other.seen
-        self.spellings += other.spellings
+        for name, spellings in other.spellings.items():
+            self.spellings.setdefault(name, []).extend(spellings)
+        for name, histogram in other.histograms.items():
+            self.histograms[name] = (
+                self.histograms[name] + histogram if name in self.histograms else histogram
+            )
 
 
 Step = Callable[[pa.Table, Facts], pa.Table]
@@ -40,7 +47,7 @@ class Feed(Protocol):
     from_text: bool
     """Whether the cells were read from text, and so have no type of their own."""
     read_as: dict[str, Any]
-    """What was decided about a file, for `describe`."""
+    """What was decided about a file, for `describe`. A layout here takes the place of the option."""
     select_is_cheap: bool
     """Whether `select` runs no Spark job."""
 
@@ -59,6 +66,16 @@ def renaming(sources: Mapping[str, str]) -> tuple[list[str], Step]:
     """The arguments with which `apply` does the work of `select`."""
     columns = list(dict.fromkeys(sources.values()))
     return columns, lambda table, _: pa.table({name: table[source] for name, source in sources.items()})
+
+
+def scan(feed: Feed, columns: Sequence[str], look: Callable[[pa.Table, Facts], None]) -> Facts:
+    """A pass that is made only for what `look` records."""
+
+    def step(table: pa.Table, facts: Facts) -> pa.Table:
+        look(table, facts)
+        return pa.Table.from_batches([], table.schema)
+
+    return feed.apply(columns, step)[1]
 
 
 def empty_output(schema: pa.Schema, step: Step) -> pa.Table:

@@ -2,15 +2,17 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.inputs.arrays import plain_table
+from spark_mining.inputs.arrays import plain_table, whole
 from spark_mining.inputs.columns import loose
 from spark_mining.inputs.feed import LocalFeed
+from spark_mining.inputs.layouts import wide
 from spark_mining.inputs.lists import is_basket, list_column, value_column
 from spark_mining.inputs.options import InputOptions
 from spark_mining.model.arrow import is_list, lists_of
@@ -28,14 +30,25 @@ def memory_feed(data: Any, options: InputOptions, keep: Sequence[str]) -> LocalF
     if _is_instance(data, "pandas", "DataFrame"):
         return _pandas_feed(data, options, keep)
     if _is_instance(data, "pandas", "Series"):
-        return _series_feed(data, options, keep)
+        return _unless_matrix(_series_feed(data, options, keep), options)
     if isinstance(data, Column):
-        return table_feed(pa.table({options.item_list or options.text or ITEMS: data}))
+        return _unless_matrix(
+            table_feed(pa.table({options.item_list or options.text or ITEMS: data})), options
+        )
     if isinstance(data, pa.Table) or hasattr(data, "__arrow_c_stream__"):
         return table_feed(data if isinstance(data, pa.Table) else pa.table(data))
     if options.text is not None and is_basket(data):
         return table_feed(pa.table({options.text: value_column(list(data), "The texts")}))
-    return table_feed(pa.table({ITEMS: _baskets(data, options)}))
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        return _baskets_feed(_sparse_rows(data, options))
+    if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype != object:
+        return _matrix_feed(np.asarray(data), options)
+    if is_basket(data):
+        return _unless_matrix(table_feed(pa.table({ITEMS: list_column(data)})), options)
+    raise InputError(
+        f"Data of type {type(data).__name__} cannot be mined. Give a Spark, pandas or Polars DataFrame, "
+        "an Arrow table, a SciPy sparse matrix, a list of lists or `sm.read(path)`."
+    )
 
 
 def table_feed(table: pa.Table) -> LocalFeed:
@@ -57,42 +70,42 @@ def _feed(names: list[str], column_at: Callable[[int], Column]) -> LocalFeed:
     return LocalFeed(names, lambda columns: select(columns).schema, lambda columns, _: [select(columns)])
 
 
-def _baskets(data: Any, options: InputOptions) -> pa.Array:
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
-        return _sparse_rows(data)
-    if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype != object:
-        return _matrix_rows(np.asarray(data), options)
-    if is_basket(data):
-        return list_column(data)
-    raise InputError(
-        f"Data of type {type(data).__name__} cannot be mined. Give a Spark, pandas or Polars DataFrame, "
-        "an Arrow table, a SciPy sparse matrix, a list of lists or `sm.read(path)`."
-    )
+def _baskets_feed(baskets: pa.Array) -> LocalFeed:
+    """For rows to which `layout` has been applied already."""
+    return replace(table_feed(pa.table({ITEMS: baskets})), read_as={"layout": "baskets"})
 
 
-def _sparse_rows(matrix: Any) -> pa.ListArray:
+def _unless_matrix(feed: LocalFeed, options: InputOptions) -> LocalFeed:
+    """For rows that no column's name declares to be items."""
+    if not options.names_layout and wide.holds_numbers(feed.schema([ITEMS]).types[0]):
+        wide.refuse_matrix(whole(feed.select({ITEMS: ITEMS})[0][ITEMS]))
+    return feed
+
+
+def _sparse_rows(matrix: Any, options: InputOptions) -> pa.ListArray:
     """The numbers of the columns in which each row has a value other than zero or NaN."""
     if matrix.ndim != 2:
         raise InputError("A sparse matrix must have two dimensions: a row a basket and a column an item.")
     rows = matrix.tocsr(copy=True)
     rows.sum_duplicates()
-    rows.data[rows.data != rows.data] = 0
+    rows.data[~(rows.data > 0) if options.layout == "quantities" else rows.data != rows.data] = 0
     rows.eliminate_zeros()
     return lists_of(np.diff(rows.indptr), pa.array(rows.indices.astype(np.int64)))
 
 
-def _matrix_rows(matrix: np.ndarray, options: InputOptions) -> pa.ListArray:
+def _matrix_feed(matrix: np.ndarray, options: InputOptions) -> LocalFeed:
     numeric = matrix.dtype.kind in "biuf"
     flags = numeric and bool(((matrix == 0) | (matrix == 1)).all())
-    if options.layout == "onehot" or (options.layout is None and matrix.dtype == bool):
-        if not flags:
-            raise InputError("With `layout=onehot`, an array must hold only 0 and 1, or True and False.")
-        return lists_of(np.count_nonzero(matrix, axis=1), pa.array(np.nonzero(matrix)[1]))
-    if flags and matrix.size and options.layout is None:
-        raise InputError(
-            "The array holds only 0 and 1, which could be flags or items. Set `layout` to onehot or baskets."
-        )
-    return lists_of(np.full(len(matrix), matrix.shape[1]), pa.array(matrix.ravel(), from_pandas=True))
+    layout = options.layout or ("onehot" if matrix.dtype == bool else None)
+    if (flags and layout == "onehot") or (numeric and layout == "quantities"):
+        present = matrix > 0
+        return _baskets_feed(lists_of(np.count_nonzero(present, axis=1), pa.array(np.nonzero(present)[1])))
+    if flags and matrix.size and layout is None:
+        raise wide.matrix_or_baskets()
+    rows = lists_of(np.full(len(matrix), matrix.shape[1]), pa.array(matrix.ravel(), from_pandas=True))
+    if layout in wide.PRESENCE_LAYOUTS:
+        return _baskets_feed(wide.present_places(rows, layout))
+    return _unless_matrix(table_feed(pa.table({ITEMS: rows})), options)
 
 
 def _series_feed(series: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
@@ -108,8 +121,13 @@ def _pandas_feed(frame: Any, options: InputOptions, keep: Sequence[str]) -> Loca
     # A level of the index is a column only if it is asked for, or it would become an item of a wide table.
     asked = {loose(name) for name in options.named_columns(keep)} - set(map(loose, names))
     levels = [level for level in frame.index.names if level is not None and loose(str(level)) in asked]
-    if options.layout in (None, "onehot") and not options.named_columns(keep) and _is_sparse_flags(frame):
-        return table_feed(pa.table({ITEMS: _sparse_frame_rows(frame)}))
+    by_presence = options.layout in wide.PRESENCE_LAYOUTS
+    if (
+        (by_presence or options.layout is None)
+        and not options.named_columns(keep)
+        and _is_sparse_flags(frame)
+    ):
+        return _baskets_feed(_sparse_frame_rows(frame, options))
 
     def column_at(place: int) -> Column:
         if place < len(names):
@@ -120,7 +138,7 @@ def _pandas_feed(frame: Any, options: InputOptions, keep: Sequence[str]) -> Loca
     feed = _feed([*names, *map(str, levels)], column_at)
     # Names have become text, so one-hot columns that were numbered need their numbers back.
     feed.from_text = frame.columns.dtype.kind in "iu" and (
-        options.layout == "onehot" or all(kind.kind == "b" for kind in frame.dtypes)
+        by_presence or all(kind.kind == "b" for kind in frame.dtypes)
     )
     return feed
 
@@ -131,15 +149,20 @@ def _is_sparse_flags(frame: Any) -> bool:
     return bool(kinds) and all(isinstance(kind, sparse) and kind.fill_value == 0 for kind in kinds)
 
 
-def _sparse_frame_rows(frame: Any) -> pa.ListArray:
-    places = _sparse_rows(frame.sparse.to_coo())
+def _sparse_frame_rows(frame: Any, options: InputOptions) -> pa.ListArray:
+    places = _sparse_rows(frame.sparse.to_coo(), options)
     labels = value_column(frame.columns.tolist(), "The column names")
     return pa.ListArray.from_arrays(places.offsets, labels.take(places.values))
 
 
 def _pandas_column(series: Any, name: str) -> Column:
-    if isinstance(series.dtype, sys.modules["pandas"].SparseDtype):
+    pandas = sys.modules["pandas"]
+    if isinstance(series.dtype, pandas.SparseDtype):
         series = series.sparse.to_dense()
+    # The intervals of pd.cut and the periods of to_period are known by their text.
+    values = series.dtype.categories if isinstance(series.dtype, pandas.CategoricalDtype) else series
+    if pandas.api.types.infer_dtype(values, skipna=True) in ("interval", "period"):
+        series = series.astype("category").cat.rename_categories(str)
     if series.dtype != object:
         return pa.array(series, from_pandas=True)
     values = series.tolist()

@@ -1,15 +1,19 @@
 """The options that say how data becomes baskets."""
 
 import codecs
+import math
+import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from spark_mining.model import checks
 from spark_mining.model.errors import OptionError
 
-LAYOUTS = ("baskets", "onehot", "table")
+LAYOUTS = ("baskets", "onehot", "table", "quantities")
+OTHER_COLUMNS = "*"
+MOST_BINS = 1000
 ITEM_TYPES = ("auto", "text", "integer")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 FILE_OPTIONS = ("input_format", "separator", "encoding", "header", "skip_lines", "sheet")
@@ -28,7 +32,10 @@ class InputOptions:
     text: str | None = None
     """A column of text, each row of which is a bag of words."""
     layout: str | None = None
-    """baskets (one a line), onehot (true/false columns) or table (`column=value` items)."""
+    """baskets (one a line), onehot (true/false columns), quantities or table (`column=value` items)."""
+    bins: Any = "auto"
+    """How many bins a table's columns of many numbers get, or None. A mapping gives that, or the edges,
+    by column. Reading puts the edges that it chose here, so that a result records them for later data."""
     ignore_columns: tuple[str, ...] = ()
     """Columns of a one-hot or categorical table that are not items, such as an id."""
     group_by: tuple[str, ...] = ()
@@ -41,7 +48,7 @@ class InputOptions:
     stop_words: str | tuple[str, ...] | None = None
     """A language, a file with a word a line, "none", or the words themselves. English by default."""
     input_format: str | None = None
-    """csv, text, jsonl, parquet, xlsx or, on Spark, any format it reads. By default the extension says."""
+    """csv, text, jsonl, parquet, xlsx, arff or, on Spark, any format it reads. By default the extension says."""
     separator: str | None = None
     encoding: str | None = None
     header: bool | None = None
@@ -62,6 +69,7 @@ class InputOptions:
                 setattr(self, name, _name(name, getattr(self, name)))
         self.item_type = checks.choice("item_type", self.item_type or "auto", ITEM_TYPES)
         self.ignore_case = checks.flag("ignore_case", self.ignore_case)
+        self.bins = _bins(self.bins)
         self._check_layout()
         self._check_text()
         self._check_file()
@@ -111,6 +119,15 @@ class InputOptions:
         single = (name for name in (self.item_list, self.item, self.text) if name is not None)
         return list(dict.fromkeys([*self.basket, *single, *self.group_by, *self.ignore_columns, *keep]))
 
+    @property
+    def names_layout(self) -> bool:
+        return any((self.item_list, self.item, self.text, self.layout))
+
+    @property
+    def may_be_table(self) -> bool:
+        """With no layout named, a file may declare that one."""
+        return self.layout == "table" or not self.names_layout
+
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         values = ((field, getattr(self, field.name)) for field in fields(self))
@@ -124,14 +141,46 @@ class InputOptions:
         """What can be checked only once the options of `sm.read` and of the miner are together."""
         if self.item is not None and not self.basket:
             raise OptionError("`item` needs `basket`, the column that says which rows belong together.")
-        if self.basket and not (self.item or self.item_list or self.text or self.layout):
+        if self.basket and not self.names_layout:
             raise OptionError("`basket` needs `item`, the column that holds one item a row.")
         if self.basket and self.item is None:
             raise OptionError("`basket` goes only with `item`. To leave a column out, use `ignore_columns`.")
         if self.stop_words is not None and self.text is None:
             raise OptionError("`stop_words` applies only with `text`. To drop items, use `exclude`.")
+        if self.bins not in ("auto", None) and not self.may_be_table:
+            raise OptionError("`bins` applies only with `layout=table`.")
         if self.item_separator is not None and self.item_list is None:
             raise OptionError("`item_separator` applies only with `item_list`. A file's own is `separator`.")
+
+
+def _bins(given: Any) -> Any:
+    """The word auto, None, a number or a dictionary. The command line gives texts such as 4 and age=none."""
+    if isinstance(given, list | tuple) and all(isinstance(each, str) for each in given):
+        parts = [each.rpartition("=") for each in given]
+        given = {name or OTHER_COLUMNS: value for name, _, value in parts}
+    if not isinstance(given, Mapping):
+        return _bin_count(given)
+    by_column = {
+        _name("bins", name): _bin_edges(value) if isinstance(value, list | tuple) else _bin_count(value)
+        for name, value in given.items()
+    }
+    return by_column if by_column.keys() - {OTHER_COLUMNS} else by_column.get(OTHER_COLUMNS, "auto")
+
+
+def _bin_count(value: Any) -> int | str | None:
+    if isinstance(value, str):
+        value = int(value) if value.isdecimal() else None if value.lower() == "none" else value
+    if value is None or (isinstance(value, str) and value == "auto"):
+        return value
+    if not isinstance(value, numbers.Integral) or not 2 <= int(value) <= MOST_BINS:
+        raise OptionError(f"`bins` must be none or a whole number from 2 to {MOST_BINS:,}, not {value!r}.")
+    return int(value)
+
+
+def _bin_edges(edges: Sequence[Any]) -> list[float]:
+    if not all(isinstance(edge, numbers.Real) and math.isfinite(edge) for edge in edges):
+        raise OptionError(f"The edges in `bins` must be finite numbers, not {edges!r}.")
+    return sorted(set(map(float, edges)))
 
 
 def _name(option: str, value: Any) -> str:

@@ -15,7 +15,8 @@ from spark_mining.inputs.memory import memory_feed
 from spark_mining.inputs.options import FILE_OPTIONS, InputOptions
 from spark_mining.inputs.shaping import Shaped, shape
 from spark_mining.model.dataset import Dataset, is_spark
-from spark_mining.model.errors import OptionError
+from spark_mining.model.errors import InputError, OptionError
+from spark_mining.model.execution import Execution
 from spark_mining.model.query import Constraints
 
 
@@ -25,6 +26,7 @@ def as_dataset(
     """`keep` names other columns to carry, which have one value a basket.
 
     Except in a long table, and for blank lines, each row of the input gives one row, in order.
+    The edges of any bins are put in `options.bins`, from where the result records them.
     `with_notes` can cost a pass over a Spark DataFrame, so turn it off where nobody will see them.
     """
     return data if isinstance(data, Dataset) else examine(data, options, keep, with_notes)[0]
@@ -35,16 +37,24 @@ def examine(
 ) -> tuple[Dataset, dict[str, Any]]:
     """`as_dataset`, and what was decided in reading."""
     data = read(data) if isinstance(data, str | os.PathLike) else data
-    options = all_options(data, options)
+    given, options = options, all_options(data, options)
     options.check_complete()
     refuse_result_names(options.group_by)
     with _around_where(data, options):
-        dataset, read_as = shape(_open(data, options, keep), options, keep, with_notes)
+        dataset, read_as, edges = shape(_open(data, options, keep), options, keep, with_notes)
+    if edges:
+        given.bins = (options.bins if isinstance(options.bins, dict) else {}) | edges
     if isinstance(data, Source) and data.spark is not None and not is_spark(dataset.rows):
         from spark_mining.spark.frames import from_arrow
 
         dataset = replace(dataset, rows=from_arrow(data.spark, dataset.rows))
     return dataset, read_as
+
+
+def require_rows(dataset: Dataset, execution: Execution) -> None:
+    """The engine would only find that there are no baskets, and not why."""
+    if isinstance(dataset, Shaped) and dataset.why_empty and not execution.allow_empty:
+        raise InputError(f"{dataset.why_empty} Check its name, or set `allow_empty` if that is expected.")
 
 
 def _around_where(data: Any, options: InputOptions) -> AbstractContextManager[None]:

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_mining.inputs import items
-from spark_mining.inputs.arrays import map_values, whole
-from spark_mining.inputs.columns import find_column
-from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed, LocalFeed
+from spark_mining.inputs import items, markers
+from spark_mining.inputs.arrays import map_values, null_where, texts, whole
+from spark_mining.inputs.columns import find_column, listed, quote
+from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed, LocalFeed, renaming, scan
 from spark_mining.inputs.layouts import long
+from spark_mining.inputs.layouts.bins import Edges, bin_notes
 from spark_mining.inputs.layouts.choosing import Layout, choose_layout
 from spark_mining.inputs.options import InputOptions
 from spark_mining.inputs.spellings import spelling_notes
@@ -20,6 +22,7 @@ from spark_mining.model.dataset import ITEMS, Dataset, Rows
 from spark_mining.model.errors import InputError, OptionError
 
 _HAS_ITEMS, _HAS_TEXT = "has items", "has text"
+_ROWS, _USABLE_ROWS = "rows", "usable rows"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Shaped(Dataset):
 
     composed: bool = False
     lowered: bool = False
+    why_empty: str | None = None
+    """If the input has rows, and none of them is a basket."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Shaper:
     keys: list[str]
     """The input columns that name a long table's basket."""
     options: InputOptions
-    notes_spellings: bool
+    with_notes: bool
     gathers_by: list[str]
     """The output columns by which each piece of a long table is gathered, if any."""
 
@@ -53,25 +58,55 @@ class Shaper:
         rules = (self.layout.read, self.keys, self.layout.from_text, self.options.ignore_case)
         return not any(rules) and self.options.item_type == "auto"
 
+    @property
+    def marker_texts(self) -> tuple[str, ...]:
+        """Words are never markers, and a table finds its own."""
+        if self.layout.name in ("text", "table") or not (self.with_notes or self.may_be_integers):
+            return ()
+        return markers.LOWERED_MARKERS if self.options.ignore_case else markers.MARKERS
+
     def __call__(self, table: pa.Table, facts: Facts) -> pa.Table:
+        facts.seen[_ROWS] += table.num_rows
         if self.keys:
             table = long.usable_rows(table, self.keys, self.layout.columns[0], facts)
         cells = table.select(self.layout.columns)
         column = whole(cells[0]) if self.layout.read is None else self.layout.read(cells, facts)
         if self.options.item_type != "auto" or self.options.ignore_case:
             column = map_values(column, self._respell)
-        values = column.flatten() if is_list(column.type) else column
-        if self.notes_spellings and pa.types.is_string(values.type):
-            facts.spellings.append(values)
-        if self.may_be_integers and not facts.seen[_HAS_TEXT]:
-            facts.seen[_HAS_ITEMS] += len(values) > values.null_count
-            facts.seen[_HAS_TEXT] += items.first_non_integer(values) is not None
-            if facts.seen[_HAS_TEXT] and _only_integers(facts.surveyed):
-                from spark_mining.spark.scanning import changed_input
-
-                raise changed_input()  # Spark's cast would join 007 to 7, and may turn a word into null.
+        facts.seen[_USABLE_ROWS] += len(column) - column.null_count
         shaped = pa.table({name: table[source] for name, source in self.sources.items()} | {ITEMS: column})
+        self.look(shaped, facts)
+        if self.may_be_integers and not facts.seen[_HAS_TEXT]:
+            self._look_for_text(column.flatten() if is_list(column.type) else column, facts)
         return long.gather(shaped, self.gathers_by) if self.gathers_by else shaped
+
+    def look(self, shaped: pa.Table, facts: Facts) -> None:
+        """Record the spellings and markers in any of the output columns."""
+        for name in self.options.group_by if self.with_notes else ():
+            if name in shaped.column_names and _is_text(shaped[name].type):
+                facts.spellings.setdefault(name, []).append(shaped[name].unique())
+        if ITEMS not in shaped.column_names or not _is_text(shaped[ITEMS].type):
+            return
+        for chunk in shaped[ITEMS].chunks:
+            values = chunk.flatten() if is_list(chunk.type) else chunk
+            if self.with_notes and self.options.text is None:
+                facts.spellings.setdefault(ITEMS, []).append(values)
+            if self.marker_texts and self.layout.name in ("baskets", "list in a cell"):
+                markers.count_in_rows(chunk, self.marker_texts, facts.seen)
+            elif self.marker_texts:
+                markers.count_in_items(values, self.marker_texts, facts.seen)
+
+    def _look_for_text(self, values: pa.Array, facts: Facts) -> None:
+        """Markers are left aside, as only the whole input shows whether they are padding."""
+        aside = texts(markers.padding(facts.surveyed) if facts.surveyed else self.marker_texts)
+        distinct = values.unique().drop_null()
+        distinct = distinct.filter(pc.invert(pc.is_in(distinct, aside)))
+        facts.seen[_HAS_ITEMS] += len(distinct) > 0
+        facts.seen[_HAS_TEXT] += items.first_non_integer(distinct) is not None
+        if facts.seen[_HAS_TEXT] and _only_integers(facts.surveyed):
+            from spark_mining.spark.scanning import changed_input
+
+            raise changed_input()  # Spark's cast would join 007 to 7, and may turn a word into null.
 
     def _respell(self, values: pa.Array) -> pa.Array:
         if self.options.item_type != "auto":
@@ -81,8 +116,8 @@ class Shaper:
 
 def shape(
     feed: Feed, options: InputOptions, keep: Sequence[str], with_notes: bool
-) -> tuple[Dataset, dict[str, Any]]:
-    """The baskets, and what was decided in reading them."""
+) -> tuple[Dataset, dict[str, Any], Edges]:
+    """The baskets, what was decided in reading them, and where numbers were cut into bins."""
     carried = {name: find_column(name, feed.names, "group_by") for name in options.group_by}
     # Applying a result also keeps the columns that these options name.
     named_by = dict.fromkeys(options.ignore_columns, "ignore_columns") | dict.fromkeys(
@@ -99,9 +134,11 @@ def shape(
     basket_keys = [*options.group_by, *hidden] if keys else []
     # Spark pays by the row, and a basket's rows mostly lie together, so it is handed them as lists.
     early_keys = [] if isinstance(feed, LocalFeed) else basket_keys
-    shaper = Shaper(layout, carried | hidden, keys, options, with_notes and options.text is None, early_keys)
+    shaper = Shaper(layout, carried | hidden, keys, options, with_notes, early_keys)
 
     rows, facts = _apply(feed, shaper)
+    if padding := markers.padding(facts.seen):
+        rows = _with_null_for(rows, padding)
     if _only_integers(facts.seen):
         rows = _with_integer_items(rows)
     if keys:
@@ -111,11 +148,12 @@ def shape(
         rows,
         options.group_by,
         dict(sorted((+facts.dropped).items())),
-        tuple(_notes(facts)),
+        (*bin_notes(layout.edges), *_notes(facts)),
         composed=is_words or feed.from_text or layout.from_text,
         lowered=is_words or bool(options.ignore_case),
+        why_empty=_why_empty(facts, layout, keys) if options.names_layout else None,
     )
-    return dataset, {"layout": layout.name} | feed.read_as
+    return dataset, {"layout": layout.name} | feed.read_as, layout.edges
 
 
 def _refuse_nested_keys(feed: Feed, columns: list[str]) -> None:
@@ -131,17 +169,39 @@ def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
     if not (shaper.changes_nothing and feed.select_is_cheap):
         return feed.apply(list(dict.fromkeys([*shaper.sources.values(), *shaper.layout.columns])), shaper)
     # The rows need not pass through Python, and only text has anything for a survey to find.
-    rows, facts = feed.select(shaper.sources | {ITEMS: shaper.layout.columns[0]})
-    if shaper.notes_spellings and feed.schema(shaper.layout.columns).types == [pa.list_(pa.string())]:
-        if isinstance(rows, pa.Table):
-            facts.spellings += [chunk.flatten() for chunk in rows[ITEMS].chunks]
-        else:
-            _, facts = feed.apply(shaper.layout.columns, replace(shaper, sources={}))
+    sources = shaper.sources | {ITEMS: shaper.layout.columns[0]}
+    rows, facts = feed.select(sources)
+    if isinstance(rows, pa.Table):
+        facts.seen.update({_ROWS: len(rows), _USABLE_ROWS: len(rows) - rows[ITEMS].null_count})
+        shaper.look(rows, facts)
+    elif shaper.with_notes:
+        seen = {name: sources[name] for name in (*shaper.options.group_by, ITEMS)}
+        columns, rename = renaming(
+            {name: each for name, each in seen.items() if _is_text(feed.schema([each]).types[0])}
+        )
+        if columns:
+            facts = scan(feed, columns, lambda table, facts: shaper.look(rename(table, facts), facts))
     return rows, facts
 
 
-def _only_integers(seen: Counter[str]) -> bool:
-    return bool(seen[_HAS_ITEMS]) and not seen[_HAS_TEXT]
+def _is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind.value_type if is_list(kind) else kind)
+
+
+def _only_integers(seen: Counter[Any]) -> bool:
+    return bool(seen[_HAS_ITEMS]) and not seen[_HAS_TEXT] and not markers.kept(seen)
+
+
+def _with_null_for(rows: Rows, padding: list[str]) -> Rows:
+    if not isinstance(rows, pa.Table):
+        from spark_mining.inputs.spark_feed import with_null_for
+
+        return with_null_for(rows, padding)
+    chunks = [
+        map_values(chunk, lambda values: null_where(pc.is_in(values, texts(padding)), values))
+        for chunk in rows[ITEMS].chunks
+    ]
+    return rows.set_column(rows.num_columns - 1, ITEMS, pa.chunked_array(chunks))
 
 
 def _with_integer_items(rows: Rows) -> Rows:
@@ -159,7 +219,19 @@ def _gathered(rows: Rows, keys: list[str], kept: list[str]) -> Rows:
     return gather(rows, keys, kept)
 
 
+def _why_empty(facts: Facts, layout: Layout, keys: list[str]) -> str | None:
+    rows, keyless = facts.seen[_ROWS], facts.dropped["rows_without_basket"]
+    if not rows or facts.seen[_USABLE_ROWS]:
+        return None
+    if keyless == rows:
+        return f"The `basket` column {listed(keys)} is empty in all {rows:,} rows."
+    which = f"{rows - keyless:,} rows" + " that have a basket" * bool(keyless)
+    return f"The column of items, {quote(layout.columns[0])}, is empty in all {which}."
+
+
 def _notes(facts: Facts) -> Iterator[str]:
     if short := facts.seen[SHORT_ROWS]:
         yield f"Rows with fewer cells than the header: {short:,}. Their last columns were read as empty."
-    yield from spelling_notes(facts.spellings)
+    yield from markers.marker_notes(facts.seen)
+    for name in sorted(facts.spellings):
+        yield from spelling_notes(name, facts.spellings[name])

@@ -19,7 +19,7 @@ from spark_mining.spark.frames import arrow_schema, quoted
 from spark_mining.spark.jobs import cancellable, described
 from spark_mining.spark.remote import Batches, map_batches
 
-_SURVEY_ROWS = pa.schema({"family": pa.string(), "item": pa.string(), "finding": pa.binary()})
+_SURVEY_ROWS = pa.schema(dict.fromkeys(("column", "family", "item"), pa.string()) | {"finding": pa.binary()})
 _MOST_PIECES_HELD = 16
 
 
@@ -85,15 +85,16 @@ def refusal_of(work: Iterable[Any], facts: Facts) -> InputError | None:
     """Do the work, which fills `facts`."""
     try:
         for _ in work:
-            if len(facts.spellings) > _MOST_PIECES_HELD:
-                facts.spellings = [distinct(facts.spellings)]
+            for spellings in facts.spellings.values():
+                if len(spellings) > _MOST_PIECES_HELD:
+                    spellings[:] = [distinct(spellings)]
     except InputError as refusal:
         return refusal
     return None
 
 
-def total(findings: Sequence[Surveyed], variants: pa.Array) -> Facts:
-    facts = Facts(spellings=[variants])
+def total(findings: Sequence[Surveyed], variants: Facts) -> Facts:
+    facts = variants
     for finding in findings:
         if finding.refusal is not None:
             raise finding.refusal
@@ -101,27 +102,38 @@ def total(findings: Sequence[Surveyed], variants: pa.Array) -> Facts:
     return facts
 
 
-def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> tuple[list[Any], pa.Array]:
-    """The findings of `look` in every partition, and the items that look like another.
+def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> tuple[list[Any], Facts]:
+    """The findings of `look` in every partition, and the values that look like another.
 
     One job brings both. The spellings meet in a shuffle, so that all the others stay off the driver.
     """
 
     def rows(batches: Batches) -> Iterator[pa.Table]:
         for finding in look(batches):
-            items, finding.facts.spellings = distinct(finding.facts.spellings), []
-            yield pa.table([family(items), items, pa.nulls(len(items), pa.binary())], schema=_SURVEY_ROWS)
-            yield pa.table([[None], [None], [pickle.dumps(finding)]], schema=_SURVEY_ROWS)
+            spellings, finding.facts.spellings = finding.facts.spellings, {}
+            for name, pieces in spellings.items():
+                items = distinct(pieces)
+                columns = [
+                    pa.repeat(name, len(items)),
+                    family(items),
+                    items,
+                    pa.nulls(len(items), pa.binary()),
+                ]
+                yield pa.table(columns, schema=_SURVEY_ROWS)
+            yield pa.table([[None], [None], [None], [pickle.dumps(finding)]], schema=_SURVEY_ROWS)
 
     families = (
         mapped(frame, rows, _SURVEY_ROWS)
-        .groupBy("family")
+        .groupBy("column", "family")
         .agg(functions.collect_set("item").alias("items"), functions.collect_list("finding"))
     )
     with cancellable(frame.sparkSession), described(frame.sparkSession, "survey the input"):
         found = families.where("family is null or size(items) > 1").collect()
-    findings = [pickle.loads(each) for _, _, pickles in found for each in pickles]
-    return findings, texts([item for _, items, _ in found for item in items])
+    variants = Facts()
+    for name, _, items, _ in found:
+        if items:
+            variants.spellings.setdefault(name, []).append(texts(items))
+    return [pickle.loads(each) for *_, pickles in found for each in pickles], variants
 
 
 def mapped(
@@ -140,6 +152,12 @@ def gather(frame: DataFrame, keys: list[str], kept: list[str]) -> DataFrame:
         functions.flatten(functions.collect_list(ITEMS)).alias(ITEMS), *firsts
     )
     return baskets.select([quoted(name) for name in (*kept, ITEMS)])
+
+
+def with_null_for(frame: DataFrame, markers: list[str]) -> DataFrame:
+    return frame.withColumn(
+        ITEMS, functions.transform(ITEMS, lambda item: functions.when(~item.isin(markers), item))
+    )
 
 
 def filtered(frame: DataFrame, condition: str | None) -> DataFrame:
@@ -201,4 +219,11 @@ def spark_errors(name: str) -> Iterator[None]:
 
 def first_line(error: Exception) -> str:
     """Spark's own words, without its query plan and without backticks, which here mark options."""
-    return str(error).strip().partition("\n")[0].partition(" SQLSTATE")[0].replace("`", "'")
+    java = getattr(error, "java_exception", None)  # Py4J's own first line names only the call.
+    return (
+        str((java and java.getMessage()) or error)
+        .strip()
+        .partition("\n")[0]
+        .partition(" SQLSTATE")[0]
+        .replace("`", "'")
+    )

@@ -1,4 +1,4 @@
-"""Items that look like one another. They stay apart, and the user is told."""
+"""Items, and values of a group column, that look like one another. They stay apart, and the user is told."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from spark_mining.inputs.arrays import bytes_of, take
 from spark_mining.inputs.columns import quote
 from spark_mining.inputs.items import PADDING, lower_case, normalized
 from spark_mining.model.arrow import to_arrow, to_numpy
+from spark_mining.model.dataset import ITEMS
 
 _TYPED_AS = {"[\u2018\u2019]": "'", "[\u201c\u201d]": '"', "[\u2010-\u2015]": "-"}
 
@@ -27,20 +28,22 @@ def family(items: pa.Array) -> pa.Array:
     return lower_case(pc.utf8_trim(items, PADDING))
 
 
-def spelling_notes(spellings: Sequence[pa.Array]) -> Iterator[str]:
+def spelling_notes(column: str, spellings: Sequence[pa.Array]) -> Iterator[str]:
     if not any(map(_may_vary, spellings)):
         return
+    subject = "items" if column == ITEMS else f"values of the group column {quote(column)}"
+    joining = ", and `ignore_case` joins them" if column == ITEMS else ""
     items = distinct(spellings)
     items = _sharing(items, family(items))
     if len(cased := _sharing(items, lower_case(items))):
         yield (
-            f"{len(cased):,} items differ from another only in letter case, such as {_example(cased)}. "
-            "They are kept apart, and `ignore_case` joins them."
+            f"{len(cased):,} {subject} differ from another only in letter case, such as {_example(cased)}. "
+            f"They are kept apart{joining}."
         )
     lowered = lower_case(items).unique()
     if len(typeset := _sharing(lowered, family(lowered))):
         yield (
-            f"{len(typeset):,} items differ from another only in spaces or in the form of a character, "
+            f"{len(typeset):,} {subject} differ from another only in spaces or in the form of a character, "
             f"such as {_example(typeset)}. They are kept apart."
         )
 

@@ -25,7 +25,7 @@ FILES = {
     f"{MARKET}-padded.csv": ({}, 7_501, 119),
     f"{MARKET}-listcolumn.csv": ({"item_list": "items"}, 7_501, 118),
     "online_retail.csv": ({"basket": "InvoiceNo", "item": "StockCode"}, 25_900, 4_070),
-    "nber_papers.csv": ({"text": "title"}, 30_083, None),
+    "nber_papers.csv": ({"text": "title"}, 30_083, 13_012),
     "mushrooms.csv": ({"layout": "table"}, 8_124, 119),
     "basket_analysis-onehot.csv": ({"layout": "onehot"}, 999, 16),
     "spmf-contextPasquierWithNames.txt": ({}, 5, 5),
@@ -60,12 +60,20 @@ def by_plain_python(path, options):
 def test_in_process(data_folder, name):
     path, (options, basket_count, item_count) = data_folder / f"{name}.gz", FILES[name]
     described = sm.describe(sm.read(path, **options))
-    assert (described.baskets, described.items) == (basket_count, item_count or described.items)
+    assert (described.baskets, described.items) == (basket_count, item_count)
     every_word = {"stop_words": "none"} if "text" in options else {}
     assert baskets(path, **options, **every_word) == by_plain_python(path, options)
     if options:
         with pytest.raises(sm.InputError, match="looks like a table"):
             dataset(path)
+
+
+@pytest.mark.parametrize(
+    "name", ["foodmart-utility", "ecommerce-utility", "kosarak25k-sequences", "sign-sequences"]
+)
+def test_utilities_and_sequences_are_not_taken_for_baskets(data_folder, name):
+    with pytest.raises(sm.InputError, match="sequences or utilities"):
+        dataset(data_folder / f"{name}.txt.gz")
 
 
 def test_descriptions_with_quotes_and_gaps(data_folder):

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # Up to this size, the driver has read local files sooner than Spark could start the jobs to do so.
 DRIVER_BYTES = 4 << 20
-# Workbooks and UTF-16 cannot be split, so the driver reads them whatever their size, up to this.
+# Workbooks, ARFF and UTF-16 cannot be split, so the driver reads them whatever their size, up to this.
 UNSPLITTABLE_BYTES = 512 << 20
 _PLACE = "__file_number"
 
@@ -82,7 +82,9 @@ def _suits_driver(files: Sequence[File], source: "Source", options: InputOptions
 
 
 def _is_unsplittable(file_format: str, options: InputOptions) -> bool:
-    return file_format == "xlsx" or (file_format in TEXT_FORMATS and lines.is_wide_encoding(options.encoding))
+    return file_format in ("xlsx", "arff") or (
+        file_format in TEXT_FORMATS and lines.is_wide_encoding(options.encoding)
+    )
 
 
 def _on_driver(
@@ -180,8 +182,8 @@ def _remote_file(path: str, size: int, roots: Sequence[str]) -> File:
 def _fetched(spark: SparkSession, files: Sequence[File]) -> list[File]:
     if sum(file.size for file in files) > UNSPLITTABLE_BYTES:
         raise InputError(
-            f"Workbooks and UTF-16 are read whole, up to {UNSPLITTABLE_BYTES >> 20} MiB, and this input is "
-            "larger. Convert it to Parquet or to CSV in UTF-8."
+            f"Workbooks, ARFF and UTF-16 are read whole, up to {UNSPLITTABLE_BYTES >> 20} MiB, and this "
+            "input is larger. Convert it to Parquet or to CSV in UTF-8."
         )
     reader = spark.read.format("binaryFile")
     return [

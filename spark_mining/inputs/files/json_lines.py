@@ -12,11 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from spark_mining.inputs.arrays import plain_type
+from spark_mining.inputs.arrays import plain_type, whole
 from spark_mining.inputs.columns import loose, quote
 from spark_mining.inputs.feed import Facts
 from spark_mining.inputs.files.lines import SAMPLE_LINES, block_of
+from spark_mining.inputs.files.locations import File
 from spark_mining.inputs.files.parsers import Stretch, filled_lines
+from spark_mining.inputs.layouts.wide import refuse_matrix
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 
@@ -60,6 +62,12 @@ def json_parser(sample: bytes, name: str, item_field: str, lines: Iterator[bytes
         if (loose(key) == loose(item_field) or len(values) == 1) and _shows_no_type(column):
             values[key] = column + _first_with_type(key, lines)
     return JsonParser([(key, _type_of(column)) for key, column in values.items()])
+
+
+def refuse_bare_matrix(sample: bytes, parser: JsonParser, file_name: str) -> None:
+    if pc.all(pc.starts_with(filled_lines(sample, Facts()), "[")).as_py():
+        rows = parser.parse(sample, [ITEMS], Stretch(File("", 0, {}, file_name), Facts()))
+        refuse_matrix(whole(rows[ITEMS]))
 
 
 def _shows_no_type(values: list[Any]) -> bool:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from spark_mining.inputs.feed import Facts, LocalFeed
 from spark_mining.inputs.files import lines, workbooks
+from spark_mining.inputs.files.arff import arff_feed
 from spark_mining.inputs.files.columnar import columnar_feed
 from spark_mining.inputs.files.locations import File, partition_columns
 from spark_mining.inputs.files.parsers import Stretch, TextFormat, refuse_unfinished
@@ -19,7 +20,7 @@ from spark_mining.inputs.options import InputOptions
 from spark_mining.model.dataset import ITEMS
 
 TEXT_FORMATS = ("csv", "tsv", "text", "jsonl")
-LOCAL_FORMATS = (*TEXT_FORMATS, "xlsx", "parquet", "orc")
+LOCAL_FORMATS = (*TEXT_FORMATS, "xlsx", "arff", "parquet", "orc")
 
 
 def local_feed(
@@ -30,6 +31,8 @@ def local_feed(
     if is_workbook := file_format == "xlsx":
         files = [workbooks.as_csv(file, options.sheet, options.named_columns(keep)) for file in files]
         file_format, options = "csv", replace(options, separator=",", encoding=None)
+    if file_format == "arff":
+        return arff_feed(files, options, keep)
     if file_format not in TEXT_FORMATS:
         return columnar_feed(files, file_format)
 
@@ -49,9 +52,10 @@ def local_feed(
             yield from text.tables(file.chunks(), columns, stretch)
             refuse_unfinished(stretch.unfinished, file.name)
 
-    return LocalFeed(
-        text.names, text.schema, pieces, text.from_text, {"format": "xlsx"} if is_workbook else text.read_as
-    )
+    read_as = dict(text.read_as)
+    if is_workbook:
+        read_as = {key: value for key, value in read_as.items() if key == "layout"} | {"format": "xlsx"}
+    return LocalFeed(text.names, text.schema, pieces, text.from_text, read_as)
 
 
 def text_format(

@@ -25,7 +25,7 @@ FORMATS = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "xlsx"),
     **dict.fromkeys((".tsv", ".tab"), "tsv"),
-    **{".csv": "csv", ".orc": "orc", ".avro": "avro"},
+    **{".csv": "csv", ".orc": "orc", ".avro": "avro", ".arff": "arff"},
 }
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".xz", ".rar")

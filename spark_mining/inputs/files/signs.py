@@ -1,13 +1,16 @@
 """Signs, in a file's first rows, that its lines are not simply baskets.
 
-A sign leads only to a refusal, which an option settles. So a false sign costs the user an option, while
-a missed one would mine a header or an id as if it were an item.
+A sign leads to a refusal, which an option settles, except for a header that stands above ids. So a false
+sign costs the user an option, while a missed one would mine a header or an id as if it were an item.
 """
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
+
+from spark_mining.inputs.markers import MARKERS
+from spark_mining.inputs.separators import CANDIDATES
 
 Row = Sequence[str | None]
 
@@ -16,6 +19,7 @@ _HEADING = re.compile(
     r"(?i)((item|product|column|col|basket|transaction)(s|\(s\))?[\s_]*(\d*|id)|v\d+|tid|id)"
 )
 _DIGITS = re.compile(r"\d+")
+_LIST = re.compile(rf"[{CANDIDATES}]|^\d+( +\d+)+$")
 _ENOUGH_ROWS = 20
 _MOST_TITLE_ROWS = 20
 
@@ -71,7 +75,8 @@ def table_columns(rows: Sequence[Row], between_spaces: bool) -> list[str] | None
         headed = _starts_with_names(body) and (
             not between_spaces or len(body) >= _ENOUGH_ROWS or _has_numbers(body[1:])
         )
-        if headed or _has_typed_columns(body) or _repeats_values(body) or _is_led_by_keys(body):
+        typed = _has_typed_columns(body) or _is_grid_of_numbers(body, between_spaces)
+        if headed or typed or _repeats_values(body) or _is_led_by_keys(body):
             return [cell or "" for cell in body[0]]
     # A table whose rows stop at their last value.
     filled = [row for row in rows if any(row)]
@@ -94,13 +99,15 @@ def _is_padded(rows: Sequence[Row]) -> bool:
     )
 
 
-def could_be_header(rows: Sequence[Row]) -> bool:
+def could_be_header(rows: Sequence[Row], has_measurements: bool) -> bool:
     """Whether the first row of a table differs from data, whose values recur in their own columns."""
     first, *rest = rows
     named = [(place, name) for place, name in enumerate(first) if name is not None]
     below = [row for row in rest if row != first]
     recurring = sum(any(row[place : place + 1] == [name] for row in below) for place, name in named)
-    return 2 * recurring <= len(named) or all(name == str(place) for place, name in named)
+    # Measurements seldom recur, while numbers that name columns are those of items.
+    measured = any(is_number(name) and (has_measurements or not name.isdigit()) for _, name in named)
+    return (2 * recurring <= len(named) and not measured) or all(name == str(place) for place, name in named)
 
 
 def _starts_with_names(rows: Sequence[Row]) -> bool:
@@ -109,8 +116,8 @@ def _starts_with_names(rows: Sequence[Row]) -> bool:
     if len(set(names)) < len(names) or 2 * sum(map(is_number, names)) > len(names):
         return False
     others = [row for row in rows[1:] if row != rows[0]]
-    numbered = {_DIGITS.sub("0", cell) for row in others for cell in cells_of(row) if _DIGITS.search(cell)}
-    if all(_DIGITS.sub("0", name) in numbered for name in names):  # Such as sku1 above sku2.
+    numbered = _shapes(cell for row in others for cell in cells_of(row) if _DIGITS.search(cell))
+    if _shapes(names) <= numbered:
         return False
     below = {
         cell for row in (others if len(rows) - len(others) <= len(rows) // 10 else rows[1:]) for cell in row
@@ -130,10 +137,21 @@ def _has_typed_columns(rows: Sequence[Row]) -> bool:
     return len(rows) > 3 and words and _has_numbers(rows)
 
 
-def _repeats_values(rows: Sequence[Row]) -> bool:
+def _is_grid_of_numbers(rows: Sequence[Row], between_spaces: bool) -> bool:
+    """Such as user, film and rating. FIMI's baskets, which may have one length, are distinct integers."""
+    cells = [cell for row in rows for cell in cells_of(row)]
+    width = max(len(cells_of(row)) for row in rows)
+    full = sum(len(cells_of(row)) == width for row in rows)
+    if len(rows) < 2 or width < 2 or 10 * full < 9 * len(rows) or not all(map(is_number, set(cells))):
+        return False
+    return not between_spaces or any("." in cell for cell in set(cells)) or _repeats_values(rows, least=2)
+
+
+def _repeats_values(rows: Sequence[Row], least: int = _ENOUGH_ROWS // 2) -> bool:
     """Flags and categories repeat along a row, as items seldom do."""
-    repeating = sum(len(set(cells_of(row))) < len(cells_of(row)) for row in rows)
-    return len(rows) >= _ENOUGH_ROWS // 2 and 2 * repeating > len(rows)
+    filled = [[cell for cell in cells_of(row) if cell not in MARKERS] for row in rows]
+    repeating = sum(len(set(cells)) < len(cells) for cells in filled)
+    return len(rows) >= least and 2 * repeating > len(rows)
 
 
 def _is_led_by_keys(rows: Sequence[Row]) -> bool:
@@ -144,19 +162,58 @@ def _is_led_by_keys(rows: Sequence[Row]) -> bool:
     return 5 <= len(keys) == len(set(keys)) <= 0.75 * len(set(map(tuple, rows)))
 
 
-def starts_with_ids(rows: Sequence[Row], between_spaces: bool) -> bool:
+def starts_with_ids(rows: Sequence[Row], between_spaces: bool, below_header: bool) -> bool:
     """Whether the first cells all differ while the others recur, and count up or are no item elsewhere."""
     rows = [row for row in rows if any(row)]
     firsts = [row[0] or "" for row in rows]
     others = [cell for row in rows for cell in cells_of(row[1:])]
-    if len(rows) < 4 or len(set(firsts)) < len(rows) or 2 * len(set(others)) >= len(others):
+    if len(rows) < 2 or len(set(firsts)) < len(rows) or not others:
         return False
     numbers = [int(match[1]) for first in firsts if (match := re.fullmatch(r"\D*(\d{1,18})", first))]
     counting = len(numbers) == len(rows) and numbers == list(range(numbers[0], numbers[0] + len(rows)))
     apart = set(firsts).isdisjoint(others)
+    numbered = len(numbers) == len(rows) and (below_header or (counting and all(map(is_number, firsts))))
+    if numbered and _shapes(firsts).isdisjoint(_shapes(others)):
+        return True
+    if len(rows) < 4 or 2 * len(set(others)) >= len(others):
+        return False
     if between_spaces:  # Nothing but numbers is FIMI, which has no ids.
         return counting and apart and not all(map(is_number, [*firsts, *others]))
     return (counting and apart) or (len(rows) >= _ENOUGH_ROWS and (counting or apart))
+
+
+def _shapes(cells: Iterable[str]) -> set[str]:
+    """The same for sku1 and sku22."""
+    return {_DIGITS.sub("0", cell) for cell in set(cells)}
+
+
+def without(rows: Sequence[Row], places: Collection[int]) -> list[Row]:
+    return [[None if place in places else cell for place, cell in enumerate(row)] for row in rows]
+
+
+def heads_ids(rows: Sequence[Row], set_apart: Collection[int]) -> bool:
+    """Whether the first row is surely a header: it has a name, or a gap, where all the others have an id."""
+    first, *rest = [row for row in rows if any(row)] or [[]]
+
+    def is_above_ids(place: int) -> bool:
+        ids = [row[place] if place < len(row) else None for row in (first, *rest)]
+        return len(rest) > 1 and [bool(_DIGITS.search(each or "")) for each in ids] == [False] + [True] * len(
+            rest
+        )
+
+    names = cells_of(first)
+    if rest and first[0] is None and is_above_ids(0):  # The row numbers of R and pandas.
+        return not any(map(is_number, names)) or names == [str(place) for place in range(len(names))]
+    is_new = {cell for row in rest for cell in row}.isdisjoint(names)
+    return is_new and any(map(is_above_ids, set_apart or [0] * starts_with_heading(rows)))
+
+
+def column_of_lists(rows: Sequence[Row]) -> int | None:
+    """If no row has two cells, the place of one that holds several items."""
+    filled = [[(place, cell) for place, cell in enumerate(row) if cell] for row in rows]
+    if any(len(cells) > 1 for cells in filled):
+        return None
+    return next((place for cells in filled for place, cell in cells if _LIST.search(cell)), None)
 
 
 def details_above(rows: Sequence[Row]) -> int:
@@ -177,8 +234,32 @@ def starts_with_heading(rows: Sequence[Row]) -> bool:
         return False
     numbered = first in ([str(start + place) for place in range(len(first))] for start in (0, 1))
     words = not any(map(is_number, below))
+    # Such as Order,Pick 1,Pick 2, which names one or two other columns at most.
+    [(shape, count)] = Counter(_DIGITS.sub("0", name) for name in first).most_common(1)
+    series = [
+        int(number) for name in first if _shapes([name]) == {shape} for number in _DIGITS.findall(name[-9:])
+    ]
+    is_series = count >= max(2, len(first) - 2) and series in (
+        list(range(start, start + count)) for start in (0, 1)
+    )
+    if is_series and shape not in _shapes([*below, "0"]):
+        return True
     return (numbered and words) or (
         all(map(_HEADING.fullmatch, first)) and not any(map(_HEADING.fullmatch, below))
+    )
+
+
+def may_name_baskets(rows: Sequence[Row]) -> bool:
+    """Whether the first row is the widest, and its cells are new where the items below it recur."""
+    filled = [row for row in rows if any(row)]
+    widths = [len(cells_of(row)) for row in filled]
+    below = [cell for row in filled[1:] for cell in cells_of(row)]
+    recurs = bool(below) and (2 * len(set(below)) <= len(below) or len(filled) >= _ENOUGH_ROWS)
+    return (
+        recurs
+        and 1 < widths[0] == max(widths)
+        and set(below).isdisjoint(filled[0])
+        and _starts_with_names(filled)
     )
 
 

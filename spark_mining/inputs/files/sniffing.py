@@ -8,9 +8,12 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from spark_mining.inputs.columns import find_column, loose, quote, unnamed_layout
+from spark_mining.inputs.arrays import texts
+from spark_mining.inputs.columns import find_column, loose, quote, refuse_result, unnamed_layout
 from spark_mining.inputs.files import lines, signs, spmf
-from spark_mining.inputs.files.json_lines import json_parser
+from spark_mining.inputs.files.arff import STARTS_ARFF
+from spark_mining.inputs.files.json_lines import json_parser, refuse_bare_matrix
+from spark_mining.inputs.files.orange import OrangeParser, orange_parser
 from spark_mining.inputs.files.parsers import (
     HEADER_SEARCH_ROWS,
     BasketParser,
@@ -32,6 +35,11 @@ from spark_mining.model.errors import InputError
 LINE_COLUMN = "line"
 _USUAL_SEPARATORS = {"csv": ",", "tsv": "\t", "text": SPACE}
 _CODE_FENCE = re.compile(rb"^```\w*\n", re.MULTILINE)
+_LIST_LINES = re.compile(rb"(?:\s*+(?:\[[^\n]*\]|\{[^\n]*\}),? *\n)++\s*")
+_WHICH_ROW = (
+    " If that row names the columns, add `header=True`. If it is data, add `header=False`, which numbers the "
+    "columns from 1."
+)
 _EXCEL_HINT = re.compile(rb'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
 
 
@@ -57,6 +65,8 @@ def sniff(
             f"{sample.name} is full of zero bytes, so it is not UTF-8 text. Name its encoding with "
             "`encoding`, such as utf-16-le, or its format with `input_format`."
         )
+    if STARTS_ARFF.search(sample.text):
+        raise InputError(f"{sample.name} is in Weka's format. Read it with `input_format=arff`.")
     skip, separator = options.skip_lines or 0, options.separator
     text = _CODE_FENCE.sub(b"\n", sample.text)
     if hint := _EXCEL_HINT.match(text):
@@ -68,6 +78,8 @@ def sniff(
     parser: Parser
     if sample.file_format == "jsonl":
         parser = json_parser(text, sample.name, options.item or options.item_list or ITEMS, sample.all_lines)
+        if not options.names_layout:
+            refuse_bare_matrix(text, parser, sample.name)
     else:
         parser = _Sniffer(sample, text, separator, skip, options, named).parser()
     own = {name for name, _ in parser.fields}
@@ -75,6 +87,8 @@ def sniff(
     read_as: dict[str, Any] = {"format": sample.file_format}
     if isinstance(parser, Delimited):
         read_as |= {"separator": parser.separator, "header": parser.header is not None}
+    if isinstance(parser, OrangeParser) and not options.names_layout:
+        read_as["layout"] = "table"
     return TextFormat(parser, options.encoding, skip, partitions, sample.file_format != "jsonl", read_as)
 
 
@@ -96,12 +110,20 @@ class _Sniffer:
 
     def parser(self) -> Parser:
         options = self.options
-        if options.item or options.item_list or options.text or options.layout in ("onehot", "table"):
+        for separator in "" if options.header is False else self.separator or CANDIDATES:
+            if orange := orange_parser(self._top_rows(separator), separator, self.name, self.named):
+                return orange
+        if options.names_layout and options.layout != "baskets":
             return self._table()
         return self._baskets()
 
     def _rows(self, separator: str) -> list[Row]:
         return split_records(self.text, separator, self.name)[0].lists().to_pylist()
+
+    def _top_rows(self, separator: str) -> list[Row]:
+        """Without regard to quotes, which may be out of place under a separator that is only tried."""
+        top = self.text.lstrip(b"\n").decode().split("\n", 3)[:3]
+        return [values_of(texts(line.split(separator))).to_pylist() for line in top]
 
     def _candidates(self) -> list[str]:
         """The separators under which the sample can be read at all, with the likeliest first."""
@@ -125,7 +147,7 @@ class _Sniffer:
         if self.options.header is not False and self.named and (found := self._find_named_header()):
             separator, header = found
             return TableParser(separator, header, header)
-        if loose(self.options.text or "") == LINE_COLUMN and len(self.named) == 1:
+        if loose(self.options.text or self.options.item_list or "") == LINE_COLUMN and len(self.named) == 1:
             return LineParser(LINE_COLUMN)
         separator = self._table_separator()
         rows = self.rows(separator)
@@ -140,7 +162,10 @@ class _Sniffer:
             )
         rows = signs.rectangle(rows) or rows[signs.header_place(rows) :]
         header = names_in(rows[0])
-        if self.options.header is None and not self.named and not signs.could_be_header(rows):
+        by_number = bool(self.named) and set(self.named) <= set(_numbered(len(header)))
+        if self.options.header is None and (
+            by_number or (not self.named and not signs.could_be_header(rows, self.options.layout == "table"))
+        ):
             raise InputError(
                 f"The first row of {self.name} looks like data, not like the names of its columns. "
                 "Say which it is with `header=True` or `header=False`."
@@ -157,6 +182,8 @@ class _Sniffer:
         for separator in [*separators, WHOLE_LINE] if lone else separators:
             rows = self._lone_names() if separator == WHOLE_LINE else self.rows(separator)
             for row in rows[:HEADER_SEARCH_ROWS]:
+                if self._is_data_with_numbers(row):
+                    continue
                 # A lone name shows no separator, so the cells below it may hold any.
                 if (len(row) > 1 or self.separator or separator == WHOLE_LINE) and wanted <= set(
                     map(loose, names_in(row))
@@ -164,16 +191,23 @@ class _Sniffer:
                     return separator, names_in(row)
         return None
 
+    def _is_data_with_numbers(self, row: Row) -> bool:
+        """The columns 1 and 2 are not named by any row that happens to hold those numbers."""
+        names = [name for name in names_in(row) if name]
+        numbered = names in (_numbered(len(names)), ["0", *_numbered(len(names) - 1)])
+        return not self.options.header and set(self.named) <= set(_numbered(len(row))) and not numbered
+
     def _lone_names(self) -> list[Row]:
         return [[cell] for cell in values_of(lines.lines_of(self.text)).to_pylist()]
 
     def _table_separator(self) -> str:
         separators = self._candidates()
         shapes = {each: signs.rectangle(self.rows(each)) for each in separators}
-        widths = {each: len(body[0]) for each, body in shapes.items() if body}
-        if len(widths) > 1:
-            widths.pop(SPACE, None)
-        return max(widths, key=widths.__getitem__) if widths else next(iter(separators), WHOLE_LINE)
+        # The rows count first, as decimal commas make a wide table of all but the header.
+        sizes = {each: (len(body), len(body[0])) for each, body in shapes.items() if body}
+        if len(sizes) > 1:
+            sizes.pop(SPACE, None)
+        return max(sizes, key=sizes.__getitem__) if sizes else next(iter(separators), WHOLE_LINE)
 
     def _baskets(self) -> Parser:
         options = self.options
@@ -184,45 +218,64 @@ class _Sniffer:
             and spmf.is_spmf(self.text)
         ):
             return spmf.spmf_parser(self.text, self.name, self.sample.lines_starting, options)
+        if options.layout is None and _LIST_LINES.fullmatch(self.text):
+            advice = "`input_format=jsonl`" if self.text.lstrip().startswith(b'{"') else "`item_list=line`"
+            raise InputError(
+                f"Each line of {self.name} is in brackets, which are no part of an item. Use {advice}."
+            )
         if options.layout is None and not options.ignore_columns:
             self._refuse_table(self._candidates())
         separator = self.separator or choose_separator(
             self._separator_counts(), self.usual, self.name, "separator"
         )
         rows = self.rows(separator)
-        header = self._basket_header(rows)
+        by_number = {int(name) - 1 for name in self.named if name.isdecimal()}
+        header = self._basket_header(rows, by_number)
         if header is None:
-            self._refuse_doubtful_top(rows, separator)
-        names = header or _numbered(max(map(len, rows), default=0))
-        places = {
-            name: names.index(name) for name in (self._find(each, names, header) for each in self.named)
-        }
+            self._refuse_doubtful_top(rows, by_number, separator)
+        else:
+            rows = self._below(header, rows)
+        width = max([len(header or ()), *map(len, rows)])
+        places = dict(self._find(name, header, width) for name in self.named)
         if header and not header[0]:
             places[""] = 0
+        self._refuse_doubtful_columns(
+            signs.without(rows, places.values()) if places else rows, header, separator
+        )
         return BasketParser(separator, header, places)
 
-    def _find(self, name: str, names: list[str], header: list[str] | None) -> str:
-        if header is None and name not in names:
+    def _find(self, name: str, header: list[str] | None, width: int) -> tuple[str, int]:
+        if name in _numbered(width) and (name not in (header or ()) or not (header or [name])[0]):
+            return name, int(name) - 1
+        if header is None:
             raise InputError(
                 f"{self.name} is read as one basket a line with no header, so it has no column {name!r}. "
                 "Its cells are numbered from 1."
             )
-        found = find_column(name, names, "group_by" if name in self.options.group_by else "ignore_columns")
+        found = find_column(name, header, "group_by" if name in self.options.group_by else "ignore_columns")
         if found == ITEMS:
             raise InputError(f"With `layout=baskets`, no column that is set apart may be called {ITEMS!r}.")
-        return found
+        return found, header.index(found)
 
     def _separator_counts(self) -> dict[str, int]:
         bare = pc.replace_substring_regex(lines.lines_of(self.text), r'(^|[,;|\t ])"(?:[^"]|"")*"', r"\1x")
         return count_separators(pc.utf8_trim(bare, " \t") if self.usual == SPACE else pc.utf8_trim(bare, " "))
 
-    def _basket_header(self, rows: list[Row]) -> list[str] | None:
+    def _basket_header(self, rows: list[Row], by_number: set[int]) -> list[str] | None:
         wanted = {loose(name) for name in self.named if not name.isdigit()}
-        if self.options.header is False or not (wanted or self.options.header):
+        is_headed = self.options.header or signs.heads_ids(rows, by_number)
+        if self.options.header is False or not (wanted or is_headed):
             return None
         headers = [names_in(row) for row in rows[:HEADER_SEARCH_ROWS] if any(row)]
         found = next((names for names in headers if wanted <= set(map(loose, names))), None)
-        return found or (headers[0] if self.options.header and headers else None)
+        return found or (headers[0] if is_headed and headers else None)
+
+    def _below(self, header: list[str], rows: list[Row]) -> list[Row]:
+        place = next(place for place, row in enumerate(rows) if names_in(row) == header)
+        below = [row for row in rows[place + 1 :] if names_in(row) != header]
+        if len(header) == 1 and (signs.starts_with_heading(below) or signs.heads_ids(below, ())):
+            self._refuse_title(header[0], place + 1)
+        return below
 
     def _refuse_table(self, separators: list[str]) -> None:
         for separator in separators:
@@ -233,30 +286,55 @@ class _Sniffer:
                 continue
             if (columns := signs.table_columns(rows, separator == SPACE)) is not None:
                 if len(columns) > 2 and len(names_in(columns)) == 1:  # A title, padded like the baskets.
-                    self._refuse_title(columns[0], max(1, signs.title_lines(rows)))
+                    if self.options.header is None:
+                        self._refuse_title(columns[0], max(1, signs.title_lines(rows)))
                     continue
-                message = unnamed_layout(f"{self.name} looks like a table. It", names_in(columns))
-                raise InputError(f"{message} If that row is data, add `header=False`.")
+                refuse_result(self.name, columns)
+                subject, has_header = f"{self.name} looks like a table. It", self.options.header
+                if has_header is False:
+                    raise InputError(unnamed_layout(subject, _numbered(len(names_in(columns)))))
+                raise InputError(
+                    unnamed_layout(subject, names_in(columns)) + _WHICH_ROW * (has_header is None)
+                )
 
     def _refuse_title(self, title: str, line_count: int) -> None:
-        if self.options.header is None and self.options.skip_lines is None:
+        if self.options.skip_lines is None:
             raise InputError(
                 f"{self.name} starts with {quote(title)}, which looks like a title and not like a basket. "
                 f"Leave it out with `skip_lines={self.skipped + line_count}`, or keep it with `skip_lines=0`."
             )
 
-    def _refuse_doubtful_top(self, rows: list[Row], separator: str) -> None:
+    def _refuse_doubtful_top(self, rows: list[Row], set_apart: set[int], separator: str) -> None:
         first = separator.join(signs.cells_of(next((row for row in rows if any(row)), [])))
-        if self.options.header is None and signs.starts_with_heading(rows):
+        cells = signs.without(rows, set_apart) if set_apart else rows
+        if self.options.header is None and (
+            signs.starts_with_heading(cells) or signs.may_name_baskets(cells)
+        ):
             raise InputError(
                 f"The first row of {self.name}, {quote(first)}, could be a header or a basket. "
                 "Say which with `header=True` or `header=False`."
             )
-        if line_count := signs.title_lines(rows):
+        if self.options.header is None and (line_count := signs.title_lines(rows)):
             self._refuse_title(first, line_count)
-        if self.options.layout is None and not self.named and signs.starts_with_ids(rows, separator == SPACE):
+
+    def _refuse_doubtful_columns(self, rows: list[Row], header: list[str] | None, separator: str) -> None:
+        """`rows` have only the cells that would be items."""
+        first = quote(separator.join(signs.cells_of(next((row for row in rows if any(row)), []))))
+        has_ids = signs.starts_with_ids(rows, separator == SPACE, header is not None)
+        place = signs.column_of_lists(signs.without(rows, [0]) if has_ids else rows)
+        if place is not None and not (self.options.layout and self.options.separator):
+            advice = (
+                f"`item_list={place + 1}` and `header=False`, if it has no header, or else the column's name"
+            )
+            if header is not None and place < len(header):
+                advice = f"`item_list={header[place]}`"
             raise InputError(
-                f"Each line of {self.name} seems to start with an id, as in {quote(first)}. Leave it out "
+                f"Each line of {self.name} has all its items in one cell, as in {first}. "
+                f"Read it with {advice}" + (", in place of `layout`." if self.options.layout else ".")
+            )
+        if has_ids and self.options.layout is None and not self.named:
+            raise InputError(
+                f"Each line of {self.name} seems to start with an id, as in {first}. Leave it out "
                 "with `ignore_columns=1`, or keep it as an item with `layout=baskets`."
             )
 

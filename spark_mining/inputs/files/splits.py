@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -106,7 +106,7 @@ class _SplitReader:
     columns: Sequence[str]
     step: Step
     seams: Seams
-    surveyed: Counter[str] = field(default_factory=Counter)
+    surveyed: Counter[Any] = field(default_factory=Counter)
 
     def survey(self, batches: Batches) -> Iterator[Finding]:
         for split, stretch, chunks in self._splits(batches):

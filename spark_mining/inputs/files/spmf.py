@@ -38,7 +38,7 @@ def spmf_parser(
     if other is not None and options.layout is None:
         raise InputError(
             f"{name} has the line {quote(other)}, which is SPMF's format for sequences or utilities and not "
-            "for baskets. Convert it, or read every word as an item with `layout=baskets`."
+            "for baskets. Write each basket's items alone on a line."
         )
     named = any(line.startswith("@") for line in lines)
     names = _item_names(lines_starting(_NAME_LINE), name) if named else {}

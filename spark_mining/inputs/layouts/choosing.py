@@ -3,21 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import pyarrow as pa
 
 from spark_mining.inputs.arrays import whole
-from spark_mining.inputs.columns import find_column, loose, quote, unnamed_layout
-from spark_mining.inputs.feed import Facts, Feed
-from spark_mining.inputs.layouts import list_cells, wide, words
+from spark_mining.inputs.columns import find_column, loose, quote, refuse_result, unnamed_layout
+from spark_mining.inputs.feed import Facts, Feed, scan
+from spark_mining.inputs.layouts import bins, list_cells, wide, words
 from spark_mining.inputs.options import InputOptions
 from spark_mining.inputs.separators import choose_separator
 from spark_mining.model.arrow import is_list
 from spark_mining.model.dataset import ITEMS
 from spark_mining.model.errors import InputError
 
-_WIDE = {"onehot": wide.one_hot, "table": wide.categorical, "baskets": wide.padded}
 # What a spreadsheet, pandas or Spark calls a column that had no name, which is usually the row number.
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
@@ -30,6 +30,8 @@ class Layout:
     """The items of each row, from a table of `columns`. None if the one column holds them as it is."""
     from_text: bool = False
     """Whether the items were read from text, and so are integers only if every one is."""
+    edges: bins.Edges = field(default_factory=dict)
+    """Where a table's columns of numbers are cut."""
 
 
 def choose_layout(feed: Feed, options: InputOptions, carried: Collection[str]) -> Layout:
@@ -47,12 +49,18 @@ def choose_layout(feed: Feed, options: InputOptions, carried: Collection[str]) -
     ignored = {find_column(name, feed.names, "ignore_columns") for name in options.ignore_columns}
     rest = [name for name in feed.names if name not in ignored and not _UNNAMED.fullmatch(name)]
     unused = [name for name in rest if name not in carried]
-    candidates = rest if options.layout in (None, "baskets") else []
-    if (default := _default_list_column(feed, candidates, unused)) is not None:
+    layout = feed.read_as.get("layout", options.layout)
+    if layout is None:
+        refuse_result("The data", feed.names)
+    if (
+        default := _default_list_column(feed, rest if layout in (None, "baskets") else [], unused)
+    ) is not None:
+        if layout in wide.PRESENCE_LAYOUTS and wide.holds_numbers(feed.schema([default]).types[0]):
+            return Layout(layout, [default], lambda table, _: wide.present_places(whole(table[0]), layout))
         return _list_column(feed, default, options)
-    if options.layout is None and not _all_flags(feed, unused):
+    if layout is None and not _all_flags(feed, unused):
         raise InputError(unnamed_layout("The data", feed.names))
-    return _wide(feed, unused, options.layout or "onehot")
+    return _wide(feed, unused, layout or "onehot", options)
 
 
 def _default_list_column(feed: Feed, names: list[str], unused: list[str]) -> str | None:
@@ -98,27 +106,26 @@ def _list_column(feed: Feed, column: str, options: InputOptions) -> Layout:
 def _cell_separator(feed: Feed, column: str) -> str:
     """From every cell, as a sample would depend on the order of the rows."""
 
-    def count(table: pa.Table, facts: Facts) -> pa.Table:
-        facts.seen.update(list_cells.separators_in(whole(table[0])))
-        return pa.Table.from_batches([], table.schema)
-
-    return choose_separator(
-        feed.apply([column], count)[1].seen, ",", f"the column {column!r}", "item_separator"
+    facts = scan(
+        feed, [column], lambda table, facts: facts.seen.update(list_cells.separators_in(whole(table[0])))
     )
+    return choose_separator(facts.seen, ",", f"the column {column!r}", "item_separator")
 
 
-def _wide(feed: Feed, columns: list[str], layout: str) -> Layout:
+def _wide(feed: Feed, columns: list[str], layout: str, options: InputOptions) -> Layout:
     if not columns:
         raise InputError(f"No column is left to hold the items of `layout` {layout}.")
     [(name, times)] = Counter(columns).most_common(1)
     if times > 1:
         raise InputError(f"{times} columns are called {quote(name)}. Give each a name of its own.")
-    for field in feed.schema(columns):
-        _refuse_nested(field.type, field.name)
-    read = _WIDE[layout]
-    return Layout(
-        layout, columns, lambda table, _: read(table), from_text=feed.from_text and layout != "table"
-    )
+    for column in feed.schema(columns):
+        _refuse_nested(column.type, column.name)
+    if layout == "table":
+        edges = bins.choose_edges(feed, columns, options.bins)
+        return Layout(layout, columns, partial(wide.categorical, edges=edges), edges=edges)
+    if layout == "baskets":
+        return Layout(layout, columns, lambda table, _: wide.padded(table), feed.from_text)
+    return Layout(layout, columns, lambda table, _: wide.present_columns(table, layout), feed.from_text)
 
 
 def _refuse_nested(kind: pa.DataType, column: str) -> None:

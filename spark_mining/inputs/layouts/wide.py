@@ -1,33 +1,77 @@
 """Layouts in which many columns make one basket a row."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.inputs import items
+from spark_mining.inputs import items, markers
 from spark_mining.inputs.arrays import as_mask, by_distinct, first_where, null_where, take, texts, whole
 from spark_mining.inputs.columns import quote
-from spark_mining.model.arrow import indices_or, lists_of
+from spark_mining.inputs.feed import Facts
+from spark_mining.inputs.layouts.bins import Edges, binned, numbers_in
+from spark_mining.model.arrow import indices_or, is_list, lists_of, sizes_of, to_arrow, to_numpy
 from spark_mining.model.errors import InputError
+from spark_mining.model.ragged import offsets_of
 
 TRUE_WORDS = ("1", "1.0", "true", "t", "yes", "y", "x")
 FALSE_WORDS = ("0", "0.0", "false", "f", "no", "n", "", "?", "na", "nan", "null")
+PRESENCE_LAYOUTS = ("onehot", "quantities")
 _CELLS_AT_ONCE = 1 << 20
+_ROWS_JUDGED = 1000
 _NOTHING = texts([""])[0]
 
 
-def one_hot(table: pa.Table) -> pa.ListArray:
-    """The names of the columns that are true in each row."""
+def present_columns(table: pa.Table, layout: str) -> pa.ListArray:
+    """The names of the columns that are true, or above 0, in each row."""
     rows, places = [], []
     for first, run in _runs_of_one_type(table):
-        cells = np.flatnonzero(_flags(run))
+        values = pa.concat_arrays([whole(column) for column in run.columns])
+        cells = np.flatnonzero(_present(values, layout, run.column_names))
         rows.append(cells % max(1, table.num_rows))
         places.append(cells // max(1, table.num_rows) + first)
     owners = np.concatenate(rows)
     by_row = np.concatenate(places)[np.argsort(owners, kind="stable")]
     return lists_of(np.bincount(owners, minlength=table.num_rows), take(texts(table.column_names), by_row))
+
+
+def present_places(rows: pa.Array, layout: str) -> pa.ListArray:
+    """The same for the rows of a matrix, whose columns are numbered from 0."""
+    present, offsets = _present(rows.flatten(), layout, []), offsets_of(sizes_of(rows))
+    sizes = np.diff(offsets_of(present)[offsets])
+    return lists_of(sizes, to_arrow(np.flatnonzero(present) - np.repeat(offsets[:-1], sizes)), rows.is_null())
+
+
+def holds_numbers(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating)
+    return is_list(kind) and any(test(kind.value_type) for test in tests)
+
+
+def refuse_matrix(rows: pa.Array) -> None:
+    """Baskets seldom all have one length and repeat an item, as the rows of a matrix do."""
+    if len(rows) < 2 or not holds_numbers(rows.type):
+        return
+    sizes = sizes_of(rows)
+    if not 1 < sizes.min() == sizes.max():
+        return
+    values = take(rows, np.arange(0, len(rows), -(-len(rows) // _ROWS_JUDGED))).flatten()
+    cells = values.to_numpy(zero_copy_only=False) if values.null_count else to_numpy(values)
+    if not pa.types.is_boolean(values.type):
+        ordered = np.sort(cells.reshape(-1, sizes[0]), axis=1)
+        repeating = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1).mean()
+        if repeating <= (0 if np.isin(cells, (0, 1)).all() else 0.5):
+            return
+    raise matrix_or_baskets()
+
+
+def matrix_or_baskets() -> InputError:
+    return InputError(
+        "The rows are numbers or flags of one length, so they could be a matrix with a column for each item. "
+        "Say what the cells are with `layout`: `layout=onehot` (true or false), `layout=quantities` (above 0 "
+        "is present) or `layout=baskets` (the items themselves)."
+    )
 
 
 def _runs_of_one_type(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
@@ -40,35 +84,44 @@ def _runs_of_one_type(table: pa.Table) -> Iterator[tuple[int, pa.Table]]:
             first = place
 
 
-def _flags(run: pa.Table) -> np.ndarray:
-    """Whether each cell is true, column after column."""
-    cells = pa.concat_arrays([whole(column) for column in run.columns])
-    flags = cells if pa.types.is_boolean(cells.type) else by_distinct(cells, _as_flags)
+def _present(cells: pa.Array, layout: str, names: list[str]) -> np.ndarray:
+    """The cells are those of the named columns, one after another."""
+    flags = cells if pa.types.is_boolean(cells.type) else by_distinct(cells, partial(_as_flags, layout))
     if flags.null_count > cells.null_count:
         wrong = pc.and_(flags.is_null(), cells.is_valid())
-        name = run.column_names[int(as_mask(wrong).argmax()) // run.num_rows]
+        place = int(as_mask(wrong).argmax())
+        subject = f"The column {quote(names[place * len(names) // len(cells)])}" if names else "A row"
+        is_number = not np.isnan(numbers_in(items.as_text(cells[place : place + 1]))[0])
         raise InputError(
-            f"The column {quote(name)} holds {quote(first_where(wrong, cells))}, but with `layout=onehot` "
-            "every cell must be true or false (or 1 or 0). Leave the column out with `ignore_columns`."
+            f"{subject} holds {quote(first_where(wrong, cells))}, but with `layout={layout}` "
+            "every cell must be "
+            + ("true or false (or 1 or 0)." if layout == "onehot" else "a plain number.")
+            + " If the cells are amounts, `layout=quantities` takes any above 0 as present." * is_number
+            + " If the column is no item, such as an id, leave it out with `ignore_columns`." * bool(names)
         )
     return as_mask(flags)
 
 
-def _as_flags(values: pa.Array) -> pa.Array:
-    """Null where a value is neither true nor false."""
+def _as_flags(layout: str, values: pa.Array) -> pa.Array:
+    """Null where a value says neither."""
     words = pc.utf8_lower(pc.utf8_trim_whitespace(items.as_text(values).fill_null(_NOTHING)))
-    true, false = pc.is_in(words, texts(TRUE_WORDS)), pc.is_in(words, texts(FALSE_WORDS))
-    return null_where(pc.equal(true, false), true)
+    true, false = (as_mask(pc.is_in(words, texts(each))) for each in (TRUE_WORDS, FALSE_WORDS))
+    numbers = numbers_in(words)
+    true |= numbers == 1 if layout == "onehot" else numbers > 0
+    false |= numbers == 0 if layout == "onehot" else numbers <= 0
+    return null_where(to_arrow(true == false), to_arrow(true))
 
 
-def categorical(table: pa.Table) -> pa.ListArray:
+def categorical(table: pa.Table, facts: Facts, edges: Edges) -> pa.ListArray:
     """`column=value` for each cell that has a value."""
     labels, codes, known = [], [], 0
     for name, column in zip(table.column_names, table.columns, strict=True):
         encoded = items.as_text(whole(column)).dictionary_encode()
-        labels.append(pc.binary_join_element_wise(texts([f"{name}="])[0], encoded.dictionary, _NOTHING))
+        values = binned(encoded.dictionary, edges[name]) if name in edges else encoded.dictionary
+        labels.append(pc.binary_join_element_wise(texts([f"{name}="])[0], values, _NOTHING))
+        markers.count_in_items(labels[-1], tuple(f"{name}={each}" for each in markers.MARKERS), facts.seen)
         codes.append(indices_or(encoded.indices, -1 - known) + known)
-        known += len(encoded.dictionary)
+        known += len(values)
     return _rows_of(np.column_stack(codes), pa.concat_arrays(labels))
 
 
