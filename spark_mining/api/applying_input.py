@@ -100,7 +100,7 @@ def _inherited(data: Any, columns: list[str], mined: Mined, given: InputOptions)
         layout = {}
     elif not columns:
         is_text = "text" in layout and any(isinstance(row, str) for row in data)
-        layout = {"text": layout["text"]} if is_text else {}
+        layout = layout if is_text or layout == {"layout": "baskets"} else {}
     elif "layout" in layout:
         ignored = [name for name in recorded.get("ignore_columns", ()) if loose(name) in present]
         layout = {} if ITEMS in columns else layout | {"ignore_columns": ignored}

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from spark_mining.model.dataset import Rows
 
-SHORT_ROWS = "short rows"
+SHORT_ROWS, TOTAL_ROWS = "short rows", "total rows"
 
 
 @dataclass

@@ -48,7 +48,7 @@ class InputOptions:
     stop_words: str | tuple[str, ...] | None = None
     """A language, a file with a word a line, "none", or the words themselves. English by default."""
     input_format: str | None = None
-    """csv, text, jsonl, parquet, xlsx, arff or, on Spark, any format it reads. By default the extension says."""
+    """csv, text, jsonl, parquet, xlsx, arff, or any format of Spark's. By default the extension says."""
     separator: str | None = None
     encoding: str | None = None
     header: bool | None = None

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spark_mining.inputs import items, markers
 from spark_mining.inputs.arrays import map_values, null_where, texts, whole
 from spark_mining.inputs.columns import find_column, listed, quote
-from spark_mining.inputs.feed import SHORT_ROWS, Facts, Feed, LocalFeed, renaming, scan
+from spark_mining.inputs.feed import SHORT_ROWS, TOTAL_ROWS, Facts, Feed, LocalFeed, renaming, scan
 from spark_mining.inputs.layouts import long
 from spark_mining.inputs.layouts.bins import Edges, bin_notes
 from spark_mining.inputs.layouts.choosing import Layout, choose_layout
@@ -148,7 +148,7 @@ def shape(
         rows,
         options.group_by,
         dict(sorted((+facts.dropped).items())),
-        (*bin_notes(layout.edges), *_notes(facts)),
+        (*bin_notes(layout.edges, facts), *_notes(facts)),
         composed=is_words or feed.from_text or layout.from_text,
         lowered=is_words or bool(options.ignore_case),
         why_empty=_why_empty(facts, layout, keys) if options.names_layout else None,
@@ -232,6 +232,8 @@ def _why_empty(facts: Facts, layout: Layout, keys: list[str]) -> str | None:
 def _notes(facts: Facts) -> Iterator[str]:
     if short := facts.seen[SHORT_ROWS]:
         yield f"Rows with fewer cells than the header: {short:,}. Their last columns were read as empty."
+    if totals := facts.seen[TOTAL_ROWS]:
+        yield f"Rows that start with a word such as Total: {totals:,}. Remove any that sum up the others."
     yield from markers.marker_notes(facts.seen)
     for name in sorted(facts.spellings):
         yield from spelling_notes(name, facts.spellings[name])

@@ -220,10 +220,5 @@ def spark_errors(name: str) -> Iterator[None]:
 def first_line(error: Exception) -> str:
     """Spark's own words, without its query plan and without backticks, which here mark options."""
     java = getattr(error, "java_exception", None)  # Py4J's own first line names only the call.
-    return (
-        str((java and java.getMessage()) or error)
-        .strip()
-        .partition("\n")[0]
-        .partition(" SQLSTATE")[0]
-        .replace("`", "'")
-    )
+    words = (java and java.getMessage()) or str(error)
+    return words.strip().partition("\n")[0].partition(" SQLSTATE")[0].replace("`", "'")

@@ -65,6 +65,12 @@ def test_cells_that_are_no_numbers_stay_apart(save):
     assert counts(path) == dict.fromkeys(HEIGHTS, 10) | {"height=?": 1, "size=big": 22, "size=small": 20}
 
 
+def test_rows_of_units_and_totals_are_pointed_out(save):
+    top, _, rows = PEOPLE[["size", "height"]].to_csv(index=False).partition("\n")
+    _, units, totals = dataset(save("a.csv", f"{top}\n,metres\n{rows}Total,67.8\n"), layout="table").notes
+    assert units.startswith("Some cells of 'height' are not numbers") and "Total: 1." in totals
+
+
 def test_a_first_row_of_measurements_is_not_taken_for_names(save):
     path = save("a.csv", PEOPLE.to_csv(index=False, header=False))
     with pytest.raises(sm.InputError, match="`header=False`"):

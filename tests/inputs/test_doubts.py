@@ -84,6 +84,8 @@ def test_headers_and_padding_are_no_items(save, text, options):
             {"skip_lines": 1},
             SHOP,
         ),
+        ("# From the till\n# Monday\n" + WIDE, {"ignore_columns": 1}, {"skip_lines": 2}, SHOP),
+        ("Pick2,Pick1,Who\ntea,jam,ann\n,tea,bob\n", {"ignore_columns": 3}, {"header": True}, SHOP[1:]),
         ("@relation a\n@attribute tea {t}\n@data\nt\n", {}, {"input_format": "arff"}, [["tea"]]),
     ],
     ids=str,
@@ -183,6 +185,11 @@ def test_the_rows_of_a_matrix_need_a_layout(save, make, rows, layout):
 )
 def test_baskets_of_one_length_need_none(rows):
     assert baskets(rows) == rows
+
+
+def test_a_result_remembers_that_such_rows_are_baskets():
+    rows = [[1, 1], [2, 2]]
+    assert len(sm.frequent(rows, layout="baskets", min_count=1).transform(rows)) == 2
 
 
 def test_quantities(save):

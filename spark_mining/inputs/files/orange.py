@@ -38,7 +38,7 @@ class OrangeParser(TableParser):
 def orange_parser(
     rows: Sequence[Row], separator: str, file_name: str, named: Collection[str]
 ) -> OrangeParser | None:
-    """From the first three rows, or None for any other file. Outside a .tab file, single letters could as well be items."""
+    """From the first three rows. Outside a .tab file, single letters could as well be items."""
     if len(rows) < 3 or not 1 < len(rows[0]) == len(rows[1]) or not _declares(rows[1], rows[2]):
         return None
     first, types, roles = rows

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spark_mining.inputs import items
 from spark_mining.inputs.arrays import as_mask, by_distinct, is_empty, map_values, take, texts, without_nulls
 from spark_mining.inputs.columns import listed, loose
-from spark_mining.inputs.feed import SHORT_ROWS, Facts
+from spark_mining.inputs.feed import SHORT_ROWS, TOTAL_ROWS, Facts
 from spark_mining.inputs.files import lines
 from spark_mining.inputs.files.locations import File
 from spark_mining.inputs.files.records import Records, split_records, stray_quote
@@ -21,6 +21,7 @@ from spark_mining.model.errors import InputError
 
 BLANK_LINES = "blank_lines"
 HEADER_SEARCH_ROWS = 100
+_TOTALS = texts(["Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Subtotal"])
 
 
 @dataclass
@@ -174,7 +175,9 @@ class TableParser(Delimited):
         return pa.table(_columns_at(records, [places[name] for name in columns]), names=list(columns))
 
     def _without_blanks(self, records: Records, facts: Facts) -> Records:
-        suspects = np.flatnonzero(as_mask(records.columns(np.array([0])).is_null()))
+        firsts = records.columns(np.array([0]))
+        facts.seen[TOTAL_ROWS] += pc.is_in(firsts, _TOTALS).true_count
+        suspects = np.flatnonzero(as_mask(firsts.is_null()))
         blank = suspects[records.take(suspects).filled() == 0]
         facts.dropped[BLANK_LINES] += len(blank)
         return records.take(np.delete(np.arange(len(records)), blank)) if len(blank) else records

@@ -230,23 +230,32 @@ def starts_with_heading(rows: Sequence[Row]) -> bool:
     """Whether the first row is like `item1,item2` or `0,1,2`, and unlike the rows below it."""
     first, *rest = [cells_of(row) for row in rows if any(row)] or [[]]
     below = {cell for row in rest for cell in row}
-    if not below or not below.isdisjoint(first):
+    if not first or not below.isdisjoint(first):
         return False
-    numbered = first in ([str(start + place) for place in range(len(first))] for start in (0, 1))
-    words = not any(map(is_number, below))
-    # Such as Order,Pick 1,Pick 2, which names one or two other columns at most.
-    [(shape, count)] = Counter(_DIGITS.sub("0", name) for name in first).most_common(1)
-    series = [
-        int(number) for name in first if _shapes([name]) == {shape} for number in _DIGITS.findall(name[-9:])
-    ]
-    is_series = count >= max(2, len(first) - 2) and series in (
-        list(range(start, start + count)) for start in (0, 1)
-    )
-    if is_series and shape not in _shapes([*below, "0"]):
+    if (shape := _numbered_series(first)) is not None and shape not in _shapes(below):
         return True
-    return (numbered and words) or (
-        all(map(_HEADING.fullmatch, first)) and not any(map(_HEADING.fullmatch, below))
+    numbered = first in ([str(start + place) for place in range(len(first))] for start in (0, 1))
+    return bool(below) and (
+        (numbered and not any(map(is_number, below)))
+        or (all(map(_HEADING.fullmatch, first)) and not any(map(_HEADING.fullmatch, below)))
     )
+
+
+def _numbered_series(names: Sequence[str]) -> str | None:
+    """The shape of names such as Pick 1 and Pick 2, if at most two others stand beside them."""
+    [(shape, count)] = Counter(_DIGITS.sub("0", name) for name in names).most_common(1)
+    series = ({shape.replace("0", str(start + place)) for place in range(count)} for start in (0, 1))
+    is_series = (
+        shape != "0"
+        and count >= max(2, len(names) - 2)
+        and any(len(each) == count and each <= set(names) for each in series)
+    )
+    return shape if is_series else None
+
+
+def lines_above_heading(rows: Sequence[Row]) -> int:
+    place = header_place(rows)
+    return place if any(map(any, rows[:place])) and starts_with_heading(rows[place:]) else 0
 
 
 def may_name_baskets(rows: Sequence[Row]) -> bool:

@@ -230,11 +230,14 @@ class _Sniffer:
         )
         rows = self.rows(separator)
         by_number = {int(name) - 1 for name in self.named if name.isdecimal()}
+        if len(by_number) == len(self.named) and (line_count := signs.lines_above_heading(rows)):
+            self._refuse_title(next(cell for row in rows for cell in row if cell), line_count)
         header = self._basket_header(rows, by_number)
         if header is None:
             self._refuse_doubtful_top(rows, by_number, separator)
         else:
-            rows = self._below(header, rows)
+            names = list(map(names_in, rows))
+            rows = [row for row in rows[names.index(header) :] if names_in(row) != header]
         width = max([len(header or ()), *map(len, rows)])
         places = dict(self._find(name, header, width) for name in self.named)
         if header and not header[0]:
@@ -270,13 +273,6 @@ class _Sniffer:
         found = next((names for names in headers if wanted <= set(map(loose, names))), None)
         return found or (headers[0] if is_headed and headers else None)
 
-    def _below(self, header: list[str], rows: list[Row]) -> list[Row]:
-        place = next(place for place, row in enumerate(rows) if names_in(row) == header)
-        below = [row for row in rows[place + 1 :] if names_in(row) != header]
-        if len(header) == 1 and (signs.starts_with_heading(below) or signs.heads_ids(below, ())):
-            self._refuse_title(header[0], place + 1)
-        return below
-
     def _refuse_table(self, separators: list[str]) -> None:
         for separator in separators:
             if separator == SPACE and len(separators) > 1:
@@ -307,9 +303,8 @@ class _Sniffer:
     def _refuse_doubtful_top(self, rows: list[Row], set_apart: set[int], separator: str) -> None:
         first = separator.join(signs.cells_of(next((row for row in rows if any(row)), [])))
         cells = signs.without(rows, set_apart) if set_apart else rows
-        if self.options.header is None and (
-            signs.starts_with_heading(cells) or signs.may_name_baskets(cells)
-        ):
+        has_heading = signs.starts_with_heading(rows) or (set_apart and signs.starts_with_heading(cells))
+        if self.options.header is None and (has_heading or signs.may_name_baskets(cells)):
             raise InputError(
                 f"The first row of {self.name}, {quote(first)}, could be a header or a basket. "
                 "Say which with `header=True` or `header=False`."

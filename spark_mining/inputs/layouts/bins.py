@@ -29,7 +29,7 @@ _MOST_SHOWN = 5
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 # As a spreadsheet shows it, where 1,234 could be either of two numbers.
 _FORMATTED = r"^[-+(]?\p{Sc}? ?-?(\d+|\d{1,3}([,.'’\p{Zs}]\d{3})+)([.,]\d+)?\p{Zs}?[%\p{Sc}]?\)?$"
-_FRACTIONS, _AS_SHOWN = "fractions", "formatted numbers"
+_FRACTIONS, _AS_SHOWN, _NO_NUMBERS = "fractions", "formatted numbers", "cells that are no numbers"
 _SIGN = np.uint64(1 << 63)
 
 Edges = dict[str, list[float]]
@@ -67,11 +67,12 @@ def numbers_in(text: pa.Array) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)  # The sum makes 0.0 of −0.0.
 
 
-def binned(text: pa.Array, edges: Sequence[float]) -> pa.Array:
+def binned(name: str, text: pa.Array, edges: Sequence[float], facts: Facts) -> pa.Array:
     """Each number as its interval. The outer ones are open, so that they hold any later data."""
     shown = ["-inf", *map(_shown, edges), "inf"]
     labels = texts([f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in pairwise(shown)])
     numbers = numbers_in(text)
+    facts.seen[_NO_NUMBERS, name] += int(np.isnan(numbers).sum())
     return pc.coalesce(
         null_where(to_arrow(np.isnan(numbers)), take(labels, np.searchsorted(edges, numbers))), text
     )
@@ -81,11 +82,13 @@ def _shown(edge: float) -> str:
     return repr(edge).removesuffix(".0")
 
 
-def bin_notes(edges: Edges) -> Iterator[str]:
+def bin_notes(edges: Edges, facts: Facts) -> Iterator[str]:
     if edges:
         cuts = [f"{quote(name)} into {len(each) + 1}" for name, each in edges.items()]
         more = f" and {len(cuts) - _MOST_SHOWN:,} more columns" if len(cuts) > _MOST_SHOWN else ""
         yield f"Numbers were cut into bins: {', '.join(cuts[:_MOST_SHOWN])}{more}. `bins` changes this."
+    if mixed := [name for name in edges if facts.seen[_NO_NUMBERS, name]]:
+        yield f"Some cells of {listed(mixed)} are not numbers. Each is an item of its own, beside the bins."
 
 
 def choose_edges(feed: Feed, columns: Sequence[str], bins: Any) -> Edges:

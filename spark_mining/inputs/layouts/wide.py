@@ -117,7 +117,7 @@ def categorical(table: pa.Table, facts: Facts, edges: Edges) -> pa.ListArray:
     labels, codes, known = [], [], 0
     for name, column in zip(table.column_names, table.columns, strict=True):
         encoded = items.as_text(whole(column)).dictionary_encode()
-        values = binned(encoded.dictionary, edges[name]) if name in edges else encoded.dictionary
+        values = binned(name, encoded.dictionary, edges[name], facts) if name in edges else encoded.dictionary
         labels.append(pc.binary_join_element_wise(texts([f"{name}="])[0], values, _NOTHING))
         markers.count_in_items(labels[-1], tuple(f"{name}={each}" for each in markers.MARKERS), facts.seen)
         codes.append(indices_or(encoded.indices, -1 - known) + known)
