@@ -85,7 +85,8 @@ def by_distinct(values: pa.Array, function: Callable[[pa.Array], pa.Array]) -> p
 def null_where(condition: pa.Array, values: pa.Array) -> pa.Array:
     if not pc.any(condition).as_py():
         return values
-    return pc.if_else(condition, pa.nulls(1, values.type)[0], values)
+    # Given a single null, Arrow 18 garbles text that is a slice of a longer array.
+    return pc.if_else(condition, pa.nulls(len(values), values.type), values)
 
 
 def first_where(condition: pa.Array, values: pa.Array) -> object:

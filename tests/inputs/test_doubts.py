@@ -112,6 +112,11 @@ def test_a_grid_of_numbers_needs_a_layout_unless_it_is_fimi(save, separator, row
     assert len(baskets(path, **BY_NUMBER)) == min(rows, 13)
 
 
+def test_numbered_lines_of_one_length_below_the_header_of_r(save):
+    text = ",itemList\n" + "".join(f"{number},tea,jam\n" for number in range(1, 6))
+    assert baskets(save("a.csv", text)) == [["tea", "jam"]] * 5
+
+
 def test_an_option_that_was_given_is_not_advised(save):
     with pytest.raises(sm.InputError, match="the columns '1', '2', '3'") as refusal:
         dataset(save("a.csv", RATINGS), header=False)

@@ -278,8 +278,9 @@ class _Sniffer:
             if separator == SPACE and len(separators) > 1:
                 continue
             rows = self.rows(separator)
-            if signs.starts_with_heading(rows) and not signs.rectangle(rows):
-                continue
+            is_headed = signs.starts_with_heading(rows) or signs.heads_ids(rows, ())
+            if is_headed and signs.rectangle(rows)[:1] != [next(filter(any, rows))]:
+                continue  # A header that is not as wide as the rows below names no table's columns.
             if (columns := signs.table_columns(rows, separator == SPACE)) is not None:
                 if len(columns) > 2 and len(names_in(columns)) == 1:  # A title, padded like the baskets.
                     if self.options.header is None:
