@@ -1,5 +1,8 @@
 """The columns that a command will write, known before it mines so that an output can be refused early."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pyarrow as pa
 
 from spark_mining.api.recommend_input import QUERY
@@ -10,7 +13,7 @@ from spark_mining.engine.rules.measures import MEASURES
 from spark_mining.model.rules import SIDES
 
 
-def result_columns(command: str) -> list[str]:
+def result_columns(command: str, options: Mapping[str, Any]) -> list[str]:
     """Without the group columns, and without those that `recommend` carries over from its queries."""
     others = {
         "rules": [*SIDES, *MEASURES.names],
@@ -18,7 +21,8 @@ def result_columns(command: str) -> list[str]:
         "evaluate": list(evaluating.COLUMNS),
         "generate": quest.SCHEMA.names,
     }
-    return others.get(command) or _of_miner(command)
+    by_margins = command == "mini" and options.get("null_model") != "paper"
+    return others.get(command) or _of_miner(command) + ["lift", "also"] * by_margins
 
 
 def _of_miner(miner: str) -> list[str]:

@@ -48,7 +48,7 @@ COMMANDS = {
     "dofia": Command(
         "Patterns that are common and fill most of their baskets.",
         (options.DOFIA, *_MINING),
-        "The default --min-support is 0.005.",
+        "The default --min-support is 0.005, or more where that would take too long.",
     ),
     "mini": Command(
         "Patterns that chance explains worst, without repeats.",
@@ -154,7 +154,7 @@ class Job:
         """The result's, as far as the options tell. This imports the engine, which `--help` must not."""
         from spark_mining.cli.columns import result_columns
 
-        return [*InputOptions(**self.reading).group_by, *result_columns(self.name)]
+        return [*InputOptions(**self.reading).group_by, *result_columns(self.name, self.keywords)]
 
     @property
     def uses_catalog(self) -> bool:

@@ -12,7 +12,7 @@ from spark_mining.cli.source import Source, Spark
 from spark_mining.engine.quest import Quest
 from spark_mining.inputs.options import ITEM_TYPES, LAYOUTS, InputOptions
 from spark_mining.model.execution import SHIPPING, Execution
-from spark_mining.model.query import BOUNDS, OCCUPANCIES, QUALITIES, Constraints, Dofia, Mini
+from spark_mining.model.query import BOUNDS, NULL_MODELS, OCCUPANCIES, QUALITIES, Constraints, Dofia, Mini
 from spark_mining.model.rules import Rules
 from spark_mining.outputs.destination import Destination
 
@@ -94,6 +94,7 @@ MINI = _section(
     "MINI",
     Mini,
     ("k", "N", "The most patterns to pick."),
+    ("null_model", _choice(NULL_MODELS), "What chance keeps. The paper's finds false patterns in shop data."),
     ("significance", "X|none", "Skip patterns that could be noise at this level."),
     ("max_candidates", "N", "Re-rank only this many candidates. The result may not be exact."),
     ("max_steps", "N", "Stop re-ranking after this many steps."),

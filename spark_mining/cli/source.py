@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spark_mining.model.errors import OptionError
-from spark_mining.spark.session import check_master, is_connect, start_session, under_spark_submit
+from spark_mining.spark.session import check_master, start_session, under_spark_submit
 
 
 @dataclass(kw_only=True)
@@ -87,8 +87,3 @@ class Spark:
             SparkContext._ensure_initialized()  # Or else SparkConf cannot see what was submitted.
         connect = (self.master or "").startswith("sc://")
         return {} if connect or SparkConf().contains(key) else {key: "hive"}
-
-
-def driver_is_remote(spark: Any) -> bool:
-    """Whether this process runs on a cluster's node, whose disk is gone when the run ends."""
-    return not is_connect(spark) and spark.conf.get("spark.submit.deployMode", "client") == "cluster"
