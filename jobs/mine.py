@@ -15,7 +15,7 @@ def share_checkout() -> None:
     """Let this process import a package that is not installed, and any worker that sees the same disk."""
     sys.path.insert(0, str(CHECKOUT))
     os.environ["PYTHONPATH"] = with_checkout(os.environ.get("PYTHONPATH"))
-    from spark_mining.spark.session import under_spark_submit
+    from spark_mining.backends.spark.session import under_spark_submit
 
     if under_spark_submit():  # The JVM started first, so it has not seen that variable.
         from pyspark import SparkConf, SparkContext

@@ -3,14 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from spark_mining.model.errors import (
-    IncompleteResultWarning,
-    InputError,
-    LimitError,
-    MiningError,
-    OptionError,
-)
-from spark_mining.model.version import __version__
+from spark_mining.data import __version__
+from spark_mining.data.errors import IncompleteResultWarning, InputError, LimitError, MiningError, OptionError
 
 if TYPE_CHECKING:
     from spark_mining.api.describe import Description, describe
@@ -20,14 +14,14 @@ if TYPE_CHECKING:
     from spark_mining.api.result import Result
     from spark_mining.api.rules import rules
     from spark_mining.api.saving import load
-    from spark_mining.inputs import read, read_table
-    from spark_mining.model.report import Report
+    from spark_mining.data.results import Report
+    from spark_mining.io.readers.sources import read, read_table
 
 # Loaded on first use, so that `--help` and Spark's workers do not pay for every layer's imports.
 _HOMES = {
     "Description": "api.describe",
     "Evaluation": "api.recommend",
-    "Report": "model.report",
+    "Report": "data.results",
     "Result": "api.result",
     "closed": "api.miners",
     "describe": "api.describe",
@@ -39,8 +33,8 @@ _HOMES = {
     "load": "api.saving",
     "maximal": "api.miners",
     "mini": "api.miners",
-    "read": "inputs",
-    "read_table": "inputs",
+    "read": "io.readers.sources",
+    "read_table": "io.readers.sources",
     "recommend": "api.recommend",
     "rules": "api.rules",
 }

@@ -19,7 +19,7 @@ def data_folder():
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """A local[2] session that all tests share, so none may stop it or leave it changed."""
-    from spark_mining.spark.session import LOOPBACK, start_session
+    from spark_mining.backends.spark.session import LOOPBACK, start_session
 
     settings = {
         "spark.sql.shuffle.partitions": "4",

@@ -15,9 +15,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import spark_mining as sm
-from spark_mining.inputs.options import InputOptions
-from spark_mining.model.execution import Execution
-from spark_mining.model.query import Constraints
+from spark_mining.data.execution import Execution
+from spark_mining.data.query import Constraints
+from spark_mining.io.options import InputOptions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

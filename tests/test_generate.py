@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pytest
 
 import spark_mining as sm
-from spark_mining.engine.quest import BLOCK_BASKETS
+from spark_mining.data.quest import BLOCK_BASKETS
 
 
 def lengths_of(table):
@@ -96,7 +96,7 @@ def test_it_resembles_the_output_of_ibms_program(data_folder, mean_length):
 
 @pytest.mark.spark
 def test_spark_gives_the_same_rows_in_the_same_order(spark):
-    from spark_mining.spark.frames import to_arrow
+    from spark_mining.backends.spark.frames import to_arrow
 
     options = {"baskets": 3 * BLOCK_BASKETS + 7, "mean_length": 4, "seed": 5}
     frame = sm.generate(spark=spark, partitions=3, **options)

@@ -20,7 +20,7 @@ from scripts.benchmarks import (
     spark_features,
 )
 from scripts.manual import Manual
-from spark_mining.api.warming import compile_kernels
+from spark_mining.api.compile import compile_kernels
 
 PARTS = {
     "closed": partial(against_pyfim.itemsets, "closed"),

@@ -15,9 +15,9 @@ from scipy.stats import binom
 import spark_mining as sm
 from scripts.benchmarks.against_pyfim import flattened, time_ours
 from scripts.benchmarks.measuring import Table, fimi_lists, mean_row, timed, times
-from spark_mining.inputs import as_dataset
-from spark_mining.inputs.options import InputOptions
-from spark_mining.model.ragged import Ragged, offsets_of
+from spark_mining.io.inputs import as_dataset
+from spark_mining.io.options import InputOptions
+from spark_mining.kernels.arrays import Ragged, offsets_of
 
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0)
 

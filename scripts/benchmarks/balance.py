@@ -9,23 +9,26 @@ from pathlib import Path
 import pyarrow as pa
 
 from scripts.benchmarks.measuring import Table, fimi_lists
-from spark_mining.engine.mining import mine
-from spark_mining.engine.search import Search
-from spark_mining.engine.threads import ThreadRunner
-from spark_mining.engine.worker import run_task
-from spark_mining.model.execution import Execution
-from spark_mining.model.query import Constraints, Dofia, Goal, Itemsets, Mini, Query
-from spark_mining.model.tasks import Outcome, Task
-from spark_mining.spark.whole import round_cost
+from spark_mining.backends.spark.runner import round_cost
+from spark_mining.data.execution import Execution
+from spark_mining.data.query import Constraints, Goal, Query
+from spark_mining.miners.dofia import Dofia
+from spark_mining.miners.itemsets import Closed, Frequent
+from spark_mining.miners.mini import Mini
+from spark_mining.search.job import mine
+from spark_mining.search.objective import Search
+from spark_mining.search.runner import ThreadRunner
+from spark_mining.search.tasks import Outcome, Task
+from spark_mining.search.worker import run_task
 
 CORES = 64
 JOB_SECONDS, TASK_SECONDS = 0.1, 0.015
 """About what Spark adds to a round and to a Python task in a warm local session."""
 LONG_SEARCHES: list[tuple[str, Goal, Constraints]] = [
-    ("chess", Itemsets("closed"), Constraints(min_count=120)),
-    ("connect", Itemsets("closed"), Constraints(min_count=450)),
-    ("retail", Itemsets("frequent"), Constraints(min_count=1, max_size=6)),
-    ("quest-L30", Itemsets("closed"), Constraints(min_count=80)),
+    ("chess", Closed(), Constraints(min_count=120)),
+    ("connect", Closed(), Constraints(min_count=450)),
+    ("retail", Frequent(), Constraints(min_count=1, max_size=6)),
+    ("quest-L30", Closed(), Constraints(min_count=80)),
     ("connect", Dofia(k=10_000, occupancy_weight=1.5), Constraints(min_count=40)),
     ("chess", Mini(), Constraints(min_count=900)),
 ]
@@ -44,7 +47,7 @@ class _TimingRunner(ThreadRunner):
         def run_one(task: Task) -> tuple[Outcome, float]:
             started = time.thread_time()  # On Spark, tasks are processes and do not wait for one GIL.
             outcome = run_task(self._data, search, task)
-            outcome.found = outcome.found if search.is_ranked else []
+            outcome.found = outcome.found if search.goal.is_ranked else []
             return outcome, time.thread_time() - started
 
         with ThreadPoolExecutor(2) as pool:

@@ -15,8 +15,8 @@ from pyspark.sql import DataFrame, SparkSession
 import spark_mining as sm
 from scripts.benchmarks.measuring import Table, fimi_lists, mean_row, timed, times
 from spark_mining import ml
-from spark_mining.spark.frames import from_arrow
-from spark_mining.spark.session import start_session
+from spark_mining.backends.spark.frames import from_arrow
+from spark_mining.backends.spark.session import start_session
 
 # The data, miner, count and number of runs. The first is short, and has 9 million rows to write.
 SPEED_UPS = [("quest-L30", "maximal", 100, 2), ("chess", "mini", 1000, 1)]

@@ -15,8 +15,8 @@ import spark_mining as sm
 from scripts.benchmarks import basket_files, growth
 from scripts.benchmarks.growth import MIN_SUPPORT, MINERS, SEED, SIZES, Cases
 from scripts.benchmarks.measuring import Table, fimi_lists, timed
-from spark_mining.outputs.destination import Destination
-from spark_mining.outputs.local import LocalFiles
+from spark_mining.io.writers.destination import Destination
+from spark_mining.io.writers.local_files import LocalFiles
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "baskets.csv"
 

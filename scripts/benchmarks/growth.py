@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 import spark_mining as sm
 from scripts.benchmarks.measuring import timed, times
-from spark_mining.outputs.writer import Writer
+from spark_mining.io.writers.writer import Writer
 
 SIZES = (30_000, 300_000)
 HEADINGS = ["Feature", *(f"{size:,} baskets (s)" for size in SIZES), "Growth"]

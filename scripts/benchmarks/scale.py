@@ -19,7 +19,7 @@ import psutil
 
 import spark_mining as sm
 from scripts.benchmarks.measuring import Table
-from spark_mining.spark.session import start_session
+from spark_mining.backends.spark.session import start_session
 
 DATA_SETS = [("sparse", 2_000_000), ("sparse", 20_000_000), ("dense", 1_000_000)]
 SHAPES = {

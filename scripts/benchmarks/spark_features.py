@@ -19,11 +19,11 @@ from scripts.benchmarks import growth
 from scripts.benchmarks.basket_files import FILES
 from scripts.benchmarks.growth import MIN_SUPPORT, MINERS, SIZES, Cases
 from scripts.benchmarks.measuring import Table
-from spark_mining.outputs.catalog import CatalogTable
-from spark_mining.outputs.destination import Destination
-from spark_mining.outputs.distributed import SparkFiles
-from spark_mining.outputs.local import LocalFiles
-from spark_mining.spark.session import LOOPBACK, start_session
+from spark_mining.backends.spark.catalog import CatalogTable
+from spark_mining.backends.spark.file_writer import SparkFiles
+from spark_mining.backends.spark.session import LOOPBACK, start_session
+from spark_mining.io.writers.destination import Destination
+from spark_mining.io.writers.local_files import LocalFiles
 
 # One of each parser, and the layout that shuffles. The others differ only in code that is timed in process.
 READ = ("ragged CSV", "long CSV", "JSON Lines", "Parquet")

@@ -12,8 +12,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 import spark_mining as sm
 from scripts.manual import Manual
-from spark_mining.inputs import as_dataset
-from spark_mining.inputs.options import InputOptions
+from spark_mining.io.inputs import as_dataset
+from spark_mining.io.options import InputOptions
 from spark_mining.report import canvas
 from spark_mining.report.canvas import BLUE, ORANGE, PALE
 

@@ -7,8 +7,8 @@ from typing import Any
 import spark_mining as sm
 from scripts.manual import Manual
 from scripts.planting import PLANTINGS, f1, planted_baskets, recovered, shuffled
-from spark_mining.inputs import as_dataset
-from spark_mining.inputs.options import InputOptions
+from spark_mining.io.inputs import as_dataset
+from spark_mining.io.options import InputOptions
 from spark_mining.report import canvas
 from spark_mining.report.canvas import BLUE, ORANGE, PALE
 

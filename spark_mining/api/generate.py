@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from spark_mining.engine.quest import SCHEMA, Quest
-from spark_mining.model import checks
-from spark_mining.model.errors import OptionError
-from spark_mining.model.keywords import split_keywords
+from spark_mining.data import checks
+from spark_mining.data.checks import split_keywords
+from spark_mining.data.errors import OptionError
+from spark_mining.data.quest import SCHEMA, Quest
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -53,7 +53,7 @@ def generate_batches(baskets: int = Quest.baskets, **options: Any) -> pa.RecordB
 
 
 def _on_spark(quest: Quest, spark: "SparkSession", partitions: int | None) -> "DataFrame":
-    from spark_mining.spark.remote import map_batches
+    from spark_mining.backends.spark.executors import map_batches
 
     def fill(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:

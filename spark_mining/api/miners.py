@@ -7,29 +7,31 @@ from typing import Any
 
 from spark_mining.api.named_items import notes_on_mined
 from spark_mining.api.result import Result
-from spark_mining.engine.local import mine_locally
-from spark_mining.inputs import all_options, as_dataset, respelled
-from spark_mining.inputs.options import InputOptions
-from spark_mining.model.dataset import is_spark
-from spark_mining.model.errors import IncompleteResultWarning
-from spark_mining.model.execution import Execution
-from spark_mining.model.keywords import split_keywords
-from spark_mining.model.query import Constraints, Dofia, Goal, Itemsets, Mini, Query
+from spark_mining.backends import backend_for
+from spark_mining.data.checks import split_keywords
+from spark_mining.data.errors import IncompleteResultWarning
+from spark_mining.data.execution import Execution
+from spark_mining.data.query import Constraints, Goal, Query
+from spark_mining.io.inputs import all_options, as_dataset, respelled
+from spark_mining.io.options import InputOptions
+from spark_mining.miners.dofia import Dofia
+from spark_mining.miners.itemsets import Closed, Frequent, Itemsets, Maximal
+from spark_mining.miners.mini import Mini
 
 
 def closed(data: Any, **options: Any) -> Result:
     """Every frequent itemset that has no superset of the same count. The default support is 0.01."""
-    return mine(data, Itemsets("closed"), options)
+    return mine(data, Closed(), options)
 
 
 def maximal(data: Any, **options: Any) -> Result:
     """Every frequent itemset that has no frequent superset. The default support is 0.01."""
-    return mine(data, Itemsets("maximal"), options)
+    return mine(data, Maximal(), options)
 
 
 def frequent(data: Any, **options: Any) -> Result:
     """Every itemset that reaches the threshold. The default support is 0.01."""
-    return mine(data, Itemsets("frequent"), options)
+    return mine(data, Frequent(), options)
 
 
 def dofia(
@@ -101,12 +103,7 @@ def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     dataset = as_dataset(data, reading)
     read_seconds = time.perf_counter() - started
     query = Query(goal, respelled(constraints, dataset))
-    if is_spark(dataset.rows):
-        from spark_mining.spark.mining import mine_on_spark
-
-        result = Result(*mine_on_spark(dataset, query, execution))
-    else:
-        result = Result(mine_locally(dataset, query, execution))
+    result = Result(*backend_for(dataset.rows).mine(dataset, query, execution))
 
     report = result.report
     report.options = query.options() | dataclasses.asdict(all_options(data, reading)) | execution.limits()

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.engine.cleaning import as_labels, is_among
-from spark_mining.inputs.columns import quote
-from spark_mining.model.arrow import to_arrow, to_numpy
-from spark_mining.model.dataset import ITEMS, Dataset, is_spark
-from spark_mining.model.query import Query
-from spark_mining.model.report import Report
-from spark_mining.model.rules import RuleItemsets
+from spark_mining.data.arrow import to_arrow, to_numpy
+from spark_mining.data.cleaning import as_labels, is_among
+from spark_mining.data.dataset import ITEMS, Dataset, is_spark
+from spark_mining.data.query import Query
+from spark_mining.data.results import Report
+from spark_mining.io.feed import quote
+from spark_mining.miners.rules import RuleItemsets
 
 _MOST_SHOWN = 5
 _CANDIDATES, _MOST_PAIRS = 200, 32
@@ -69,10 +69,10 @@ def _chooser(baskets: Any) -> Callable[[Choice], pa.Array]:
     if not is_spark(baskets):
         items = _distinct(baskets)
         return lambda choice: choice(items)
-    from spark_mining.spark.frames import arrow_schema, to_arrow
-    from spark_mining.spark.jobs import cancellable, described
-    from spark_mining.spark.remote import map_batches
-    from spark_mining.spark.scanning import tables_of
+    from spark_mining.backends.spark.executors import map_batches
+    from spark_mining.backends.spark.frames import arrow_schema, to_arrow
+    from spark_mining.backends.spark.jobs import cancellable, described
+    from spark_mining.backends.spark.scans import tables_of
 
     frame, session = baskets.select(ITEMS), baskets.sparkSession
     schema = arrow_schema(frame)

@@ -3,36 +3,32 @@
 import dataclasses
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from spark_mining.api.applying_input import read_target
 from spark_mining.api.named_items import named_in, unknown_item_notes
-from spark_mining.api.recommend_input import (
-    checked_available,
-    checked_weights,
-    own_columns,
-    respelled_weights,
-    with_offers,
-)
 from spark_mining.api.result import Result
-from spark_mining.engine.mining import deadline_of
-from spark_mining.engine.recommending import evaluating
-from spark_mining.engine.recommending.history import METHODS
-from spark_mining.engine.recommending.recommender import NODES, Group, Recommender, index_groups, report_on
-from spark_mining.engine.recommending.searching import Effort
-from spark_mining.engine.threads import available_cores
-from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.reading import all_options, as_dataset, respelled
-from spark_mining.model import checks
-from spark_mining.model.dataset import ITEMS, is_spark
-from spark_mining.model.errors import OptionError
-from spark_mining.model.execution import Execution
-from spark_mining.model.keywords import split_keywords
-from spark_mining.model.query import Constraints, Dofia, Query
-from spark_mining.model.report import Mined
+from spark_mining.api.targets import Target, read_target
+from spark_mining.data import checks
+from spark_mining.data.checks import split_keywords
+from spark_mining.data.dataset import ITEMS, Dataset, is_spark
+from spark_mining.data.errors import OptionError
+from spark_mining.data.execution import Execution
+from spark_mining.data.query import Constraints, Query
+from spark_mining.data.results import Mined
+from spark_mining.io.feed import loose
+from spark_mining.io.inputs import all_options, as_dataset, respelled, spelled_as_in
+from spark_mining.io.options import InputOptions
+from spark_mining.io.readers.memory import memory_feed
+from spark_mining.miners.dofia import Dofia
+from spark_mining.miners.recommend import evaluation
+from spark_mining.miners.recommend.history import METHODS
+from spark_mining.miners.recommend.recommender import NODES, Group, Recommender, index_groups, report_on
+from spark_mining.miners.recommend.walks import Effort
+from spark_mining.search.job import deadline_of
+from spark_mining.search.runner import available_cores
 
 _OF_MINERS = ("k", "checkpoint", "max_patterns", "shipping", "task_budget")
 _INAPPLICABLE = {"evaluate": _OF_MINERS, "recommend": (*_OF_MINERS, "tasks")}
@@ -71,8 +67,8 @@ def recommend(history: Any, queries: Any, method: str = "dofia", **options: Any)
         columns = {name: own[source] for source, name in shown}
         rows = pa.table(columns | {name: answers[name] for name in answers.column_names[:-1]})
     else:
-        from spark_mining.spark.frames import from_arrow
-        from spark_mining.spark.recommending import recommend_on_spark
+        from spark_mining.backends.spark.frames import from_arrow
+        from spark_mining.backends.spark.recommend import recommend_on_spark
 
         own = own if is_spark(own) else from_arrow(session, own)
         rows, totals, release = recommend_on_spark(own, group_by, shown, recommender)
@@ -100,23 +96,23 @@ def evaluate(
         "available": available,
         "weights": {str(item): w for item, w in item_weights.items()} or None,
     }
-    for name in set(job.reading.group_by) & set(evaluating.COLUMNS):
+    for name in set(job.reading.group_by) & set(evaluation.COLUMNS):
         raise OptionError(f"An evaluation has a column {name!r} of its own. Rename the `group_by` column.")
     table = job.gather(ITEMS, *([available] if available else []))
     table = with_offers(table, available, job.reading) if available else table
     keys, groups = job.index(table, held_out=1)
     job.report.notes += unknown_item_notes(table, {"weights": list(item_weights)})
-    trials = evaluating.prepare(keys, groups, available, item_weights)
+    trials = evaluation.prepare(keys, groups, available, item_weights)
     if job.session is None:
         effort = Effort(job.threads, job.deadline)
-        scores, nodes = evaluating.score_range(trials, 0, job.report.baskets, effort), sum(effort.nodes)
-        rows = evaluating.means_by_group(keys, trials, scores)
+        scores, nodes = evaluation.score_range(trials, 0, job.report.baskets, effort), sum(effort.nodes)
+        rows = evaluation.means_by_group(keys, trials, scores)
     else:
-        from spark_mining.spark.frames import from_arrow
-        from spark_mining.spark.recommending import score_on_spark
+        from spark_mining.backends.spark.frames import from_arrow
+        from spark_mining.backends.spark.recommend import score_on_spark
 
         scores, nodes = score_on_spark(job.session, trials, job.execution, job.deadline)
-        rows = from_arrow(job.session, evaluating.means_by_group(keys, trials, scores))
+        rows = from_arrow(job.session, evaluation.means_by_group(keys, trials, scores))
     job.finish(job.session, job.report.baskets, int(scores[0].sum()), nodes)
     job.report.patterns = len(keys) if job.reading.group_by else 1
     means = (math.fsum(each) / (len(each) or math.nan) for each in scores[1:])
@@ -151,7 +147,7 @@ class _Job:
     def gather(self, *lists: str) -> pa.Table:
         if self.session is None:
             return self.dataset.rows
-        from spark_mining.spark.recommending import gather_history
+        from spark_mining.backends.spark.recommend import gather_history
 
         return gather_history(self.dataset.rows, lists, self.execution)
 
@@ -179,3 +175,72 @@ class _Job:
                 f"Nothing qualified for {queries - answered:,} of {queries:,} queries. An itemset must lie "
                 f"within the query, and reach `min_occupancy` and a count of {report.min_count:,}."
             )
+
+
+QUERY = "query"
+
+
+def own_columns(
+    target: Target, reading: InputOptions, added: Sequence[str]
+) -> tuple[Any, list[tuple[str, str]]]:
+    """The queries' rows, and the columns to show from them as pairs of a name there and in the result.
+
+    The items are shown as they were read, and as `query`, since `items` is the recommendation.
+    """
+    rows: Any = target.dataset.rows
+    sources = {loose(ITEMS), loose(reading.item_list or ITEMS)}
+    shown = [(source, name) for source, name in target.shown if loose(name) not in sources]
+    if (frame := target.frame) is not None:
+        index = [] if isinstance(frame, pa.Table) else [str(name) for name in frame.index.names if name]
+        names = [name for name in dict.fromkeys([*index, *target.names]) if loose(name) not in sources]
+        own, _ = memory_feed(frame, InputOptions(), names).select({name: name for name in names})
+        for place, name in enumerate(names):
+            rows = rows.append_column(f"_spark_mining_{place}", own[name])
+            shown.append((f"_spark_mining_{place}", name))
+    for _, name in shown:
+        if name.lower() in (QUERY, *added):
+            raise OptionError(
+                f"A recommendation has a column {name!r} of its own. Rename that of the queries."
+            )
+    return rows, [*shown, (ITEMS, QUERY)]
+
+
+def checked_available(available: Any, reading: InputOptions) -> str:
+    if not isinstance(available, str) or not available:
+        raise OptionError(f"`available` must name a column of the history, not {available!r}.")
+    if loose(available) == loose(reading.item_list or reading.item or reading.text or ITEMS):
+        raise OptionError(
+            "`available` names the baskets themselves, which would make every recommendation right. "
+            "Name the column of what was on offer, or leave it out."
+        )
+    return available
+
+
+def with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.Table:
+    """The table with `available` read as the baskets were, since it too may hold lists written as text."""
+    is_text = pa.types.is_string(table[ITEMS].type.value_type) and pa.types.is_string(table[available].type)
+    options = InputOptions(
+        item_list=available,
+        item_type="text" if is_text else reading.item_type,
+        item_separator=reading.item_separator,
+        ignore_case=reading.ignore_case or reading.text is not None,
+    )
+    offers = as_dataset(table.select([available]), options).rows[ITEMS]
+    return table.set_column(table.column_names.index(available), available, offers)
+
+
+def checked_weights(weights: Any) -> dict[Any, float]:
+    if weights is not None and not hasattr(weights, "items"):
+        raise OptionError(f"`weights` must map items to numbers, as a dict does, not be {weights!r}.")
+    return {
+        item: checks.number("weights", weight)
+        for item, weight in (() if weights is None else weights.items())
+    }
+
+
+def respelled_weights(weights: dict[Any, float], history: Dataset) -> dict[Any, float]:
+    respelled: dict[Any, float] = {}
+    for item, weight in zip(spelled_as_in(history, weights), weights.values(), strict=True):
+        if respelled.setdefault(item, weight) != weight:
+            raise OptionError(f"`weights` gives two spellings of {item!r} different weights. Keep one.")
+    return respelled

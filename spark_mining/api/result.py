@@ -8,16 +8,16 @@ from weakref import WeakSet
 
 import pyarrow as pa
 
-from spark_mining.model.dataset import is_spark
-from spark_mining.model.errors import MiningError, OptionError
-from spark_mining.model.report import Mined
-from spark_mining.spark.failures import is_from_spark
+from spark_mining.backends.spark.failures import is_from_spark
+from spark_mining.data.dataset import is_spark
+from spark_mining.data.errors import MiningError, OptionError
+from spark_mining.data.results import Mined
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from spark_mining.api.applying import Application
+    from spark_mining.api.apply import Application
     from spark_mining.report.explanation import Explanation
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -116,7 +116,7 @@ class Result:
     def to_arrow(self) -> pa.Table:
         """The rows in this process, in the same order on every runner."""
         if is_spark(self.mined.rows):
-            from spark_mining.spark.frames import to_arrow
+            from spark_mining.backends.spark.frames import to_arrow
 
             return to_arrow(self.mined.rows)
         return self.mined.rows
@@ -152,7 +152,7 @@ class Result:
 
     @cached_property
     def _application(self) -> "Application":
-        from spark_mining.api.applying import Application
+        from spark_mining.api.apply import Application
 
         if self.report.miner == "evaluate":
             raise OptionError("An evaluation holds scores, not patterns. Use the result of a miner.")
@@ -198,7 +198,7 @@ class Result:
         return as_text(self.mined, self._released)
 
     def _repr_html_(self) -> str | None:
-        from spark_mining.report.markup import for_notebook
+        from spark_mining.report.table import for_notebook
 
         return None if self._released else for_notebook(self.mined)
 

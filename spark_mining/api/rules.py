@@ -11,17 +11,16 @@ import pyarrow as pa
 
 from spark_mining.api.miners import mine
 from spark_mining.api.result import Result
-from spark_mining.engine.rules.deriving import Derivation, derive_rules, shapes_of
-from spark_mining.inputs import all_options, as_dataset, respelled
-from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.reading import spelled_as_in
-from spark_mining.model.dataset import Dataset, Rows, is_spark
-from spark_mining.model.errors import LimitError
-from spark_mining.model.execution import Execution
-from spark_mining.model.keywords import split_keywords
-from spark_mining.model.query import Constraints
-from spark_mining.model.report import Mined, Report
-from spark_mining.model.rules import RuleItemsets, Rules
+from spark_mining.data.checks import split_keywords
+from spark_mining.data.dataset import Dataset, Rows, is_spark
+from spark_mining.data.errors import LimitError
+from spark_mining.data.execution import Execution
+from spark_mining.data.query import Constraints
+from spark_mining.data.results import Mined, Report
+from spark_mining.io.inputs import all_options, as_dataset, respelled, spelled_as_in
+from spark_mining.io.options import InputOptions
+from spark_mining.miners.rules import RuleItemsets, Rules
+from spark_mining.miners.rules.derivation import Derivation, derive_rules, shapes_of
 
 
 def rules(
@@ -63,7 +62,7 @@ def rules(
     options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
     with _steady(dataset, needed, execution) as dataset:
         read_at = time.perf_counter()
-        itemsets = mine(dataset, RuleItemsets("frequent", derivation.goal), options)
+        itemsets = mine(dataset, RuleItemsets(rules=derivation.goal), options)
         mined_at = time.perf_counter()
         result = _derive(itemsets, dataset, derivation)
     ended = time.perf_counter()
@@ -86,7 +85,7 @@ def _steady(dataset: Dataset, needed: Constraints, execution: Execution) -> Abst
     mines_every_side = not needed.must_contain and needed.min_size == 1 and execution.time_limit is None
     if mines_every_side or not is_spark(dataset.rows):
         return nullcontext(dataset)
-    from spark_mining.spark.rules import read_once
+    from spark_mining.backends.spark.rules import read_once
 
     return read_once(dataset)
 
@@ -101,7 +100,7 @@ def _derive(itemsets: Result, dataset: Dataset, derivation: Derivation) -> Resul
         with _advising(itemsets.mined, derivation, shapes_of):
             table = derive_rules(itemsets.mined, dataset.rows, derivation)
         return Result(with_rows(table, len(table)))
-    from spark_mining.spark.rules import derive_rules_on_spark, shapes_on_spark
+    from spark_mining.backends.spark.rules import derive_rules_on_spark, shapes_on_spark
 
     with ExitStack() as owned:
         # Spark makes lost rules again from the itemsets, so the result owns those too.

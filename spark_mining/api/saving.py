@@ -4,11 +4,11 @@ import os
 from typing import TYPE_CHECKING
 
 from spark_mining.api.result import Result
-from spark_mining.model import checks
-from spark_mining.model.dataset import is_spark
-from spark_mining.model.errors import OptionError
-from spark_mining.model.report import Mined
-from spark_mining.outputs import saved
+from spark_mining.data import checks
+from spark_mining.data.dataset import is_spark
+from spark_mining.data.errors import OptionError
+from spark_mining.data.results import Mined
+from spark_mining.io.writers import saved
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def save(mined: Mined, path: str | os.PathLike[str], overwrite: bool) -> None:
     path, overwrite = as_path(path), checks.flag("overwrite", overwrite)
     if is_spark(mined.rows):
-        from spark_mining.outputs.saved_spark import write_on_spark
+        from spark_mining.backends.spark.saves import write_on_spark
 
         write_on_spark(mined.rows.sparkSession, saved.pack(mined), path, overwrite)
     else:
@@ -33,7 +33,7 @@ def load(path: str | os.PathLike[str], *, spark: "SparkSession | None" = None) -
     path = as_path(path)
     if spark is None:
         return Result(saved.unpack(saved.read_locally(path), path))
-    from spark_mining.outputs.saved_spark import read_on_spark
+    from spark_mining.backends.spark.saves import read_on_spark
 
     contents, release = read_on_spark(spark, path)
     return Result(saved.unpack(contents, path), release)

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from spark_mining.api.result import Result
-from spark_mining.model.dataset import is_spark
-from spark_mining.model.errors import OptionError
-from spark_mining.model.report import Mined
+from spark_mining.data.dataset import is_spark
+from spark_mining.data.errors import OptionError
+from spark_mining.data.results import Mined
 
 
 def select(mined: Mined, mask: Any) -> Mined:
@@ -21,7 +21,7 @@ def select(mined: Mined, mask: Any) -> Mined:
         chosen = rows.filter(_as_booleans(mask, total))
         count = len(chosen)
     else:
-        from spark_mining.spark import excerpts
+        from spark_mining.backends.spark import excerpts
 
         if excerpts.is_condition(mask):
             chosen = rows.where(mask)

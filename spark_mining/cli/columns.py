@@ -3,27 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
-import pyarrow as pa
-
-from spark_mining.api.recommend_input import QUERY
-from spark_mining.engine import quest
-from spark_mining.engine.decoding import result_schema
-from spark_mining.engine.recommending import evaluating
-from spark_mining.engine.rules.measures import MEASURES
-from spark_mining.model.rules import SIDES
+from spark_mining.api.recommend import QUERY
+from spark_mining.data import quest
+from spark_mining.miners.dofia import Dofia
+from spark_mining.miners.itemsets import Closed
+from spark_mining.miners.mini import Mini
+from spark_mining.miners.recommend import evaluation
+from spark_mining.miners.rules import SIDES
+from spark_mining.miners.rules.measures import MEASURES
 
 
 def result_columns(command: str, options: Mapping[str, Any]) -> list[str]:
     """Without the group columns, and without those that `recommend` carries over from its queries."""
     others = {
         "rules": [*SIDES, *MEASURES.names],
-        "recommend": [QUERY, *(name for name in _of_miner("dofia") if name != "rank")],
-        "evaluate": list(evaluating.COLUMNS),
+        "recommend": [QUERY, *(name for name in Dofia().columns if name != "rank")],
+        "evaluate": list(evaluation.COLUMNS),
         "generate": quest.SCHEMA.names,
     }
-    by_margins = command == "mini" and options.get("null_model") != "paper"
-    return others.get(command) or _of_miner(command) + ["lift", "also"] * by_margins
-
-
-def _of_miner(miner: str) -> list[str]:
-    return result_schema(miner, pa.null()).names
+    if command == "mini":
+        return list(Mini(null_model=options.get("null_model", Mini.null_model)).columns)
+    return others.get(command) or list((Dofia() if command == "dofia" else Closed()).columns)

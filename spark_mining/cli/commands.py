@@ -10,8 +10,8 @@ from click.core import ParameterSource
 from spark_mining.cli import job_files, messages
 from spark_mining.cli.job import COMMANDS, Command, Job
 from spark_mining.cli.options import Option, Section
-from spark_mining.model.errors import MiningError
-from spark_mining.model.version import __version__
+from spark_mining.data import __version__
+from spark_mining.data.errors import MiningError
 
 _INPUT_HELP = "INPUT is a file, a folder, a glob, - for standard input or, on Spark, a URI."
 _EXIT_CODES = "Exit codes: 0 done, 2 bad options, 3 bad input, 4 a limit was reached, 1 anything else."
@@ -114,7 +114,7 @@ def compile_ahead() -> None:
 
     with watching() as progress:
         progress("compile", None)
-        from spark_mining.api.warming import compile_kernels
+        from spark_mining.api.compile import compile_kernels
 
         folder = compile_kernels()
     if folder is None:

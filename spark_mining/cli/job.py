@@ -7,16 +7,15 @@ from typing import Any
 
 from spark_mining.cli import options
 from spark_mining.cli.options import Option, Section
-from spark_mining.cli.source import Source, Spark
-from spark_mining.inputs.options import InputOptions
-from spark_mining.model import checks
-from spark_mining.model.errors import OptionError
-from spark_mining.model.keywords import refuse_unknown
-from spark_mining.model.paths import is_uri
-from spark_mining.model.query import Constraints
-from spark_mining.model.rules import Rules
-from spark_mining.outputs.destination import Destination
-from spark_mining.outputs.guards import refuse_shared_columns
+from spark_mining.cli.source import InputPlace, Spark
+from spark_mining.data import checks
+from spark_mining.data.checks import is_uri, refuse_unknown
+from spark_mining.data.errors import OptionError
+from spark_mining.data.query import Constraints
+from spark_mining.io.options import InputOptions
+from spark_mining.io.writers.destination import Destination
+from spark_mining.io.writers.guards import refuse_shared_columns
+from spark_mining.miners.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Command:
 
     @property
     def reads(self) -> bool:
-        return any(section.owner is Source for section in self.sections)
+        return any(section.owner is InputPlace for section in self.sections)
 
 
 _SOURCE = options.SOURCE.without("queries")
@@ -95,12 +94,12 @@ class Job:
         refuse_unknown(given, [*self.command.options, *(["input"] if self.command.reads else [])])
         self.destination = Destination(**self._given_for(Destination))
         self.spark = Spark(**self._given_for(Spark))
-        self.source = Source(**self._given_for(Source)) if self.command.reads else None
+        self.source = InputPlace(**self._given_for(InputPlace)) if self.command.reads else None
         self.reading = self._given_for(InputOptions) if self.command.reads else {}
         own = {
             *self._given_for(Destination),
             *self._given_for(Spark),
-            *self._given_for(Source),
+            *self._given_for(InputPlace),
             *self.reading,
         }
         self.keywords = {key: value for key, value in given.items() if key not in own}

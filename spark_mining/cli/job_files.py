@@ -12,9 +12,9 @@ import click
 
 from spark_mining.cli.job import COMMANDS, Job
 from spark_mining.cli.options import Option
-from spark_mining.model import checks
-from spark_mining.model.errors import OptionError
-from spark_mining.model.keywords import refuse_unknown
+from spark_mining.data import checks
+from spark_mining.data.checks import refuse_unknown
+from spark_mining.data.errors import OptionError
 
 _INPUT = Option("input", "PATH...", "")
 # Options that cannot stand together. Giving one on the command line sets the file's others aside.

@@ -12,7 +12,7 @@ from typing import TextIO
 import click
 
 from spark_mining.cli.job import COMMANDS
-from spark_mining.model.errors import MiningError
+from spark_mining.data.errors import MiningError
 from spark_mining.report.wording import label
 
 _OPTIONS = {name: option for command in COMMANDS.values() for name, option in command.options.items()}

@@ -8,13 +8,15 @@ from typing import Any
 
 import click
 
-from spark_mining.cli.source import Source, Spark
-from spark_mining.engine.quest import Quest
-from spark_mining.inputs.options import ITEM_TYPES, LAYOUTS, InputOptions
-from spark_mining.model.execution import SHIPPING, Execution
-from spark_mining.model.query import BOUNDS, NULL_MODELS, OCCUPANCIES, QUALITIES, Constraints, Dofia, Mini
-from spark_mining.model.rules import Rules
-from spark_mining.outputs.destination import Destination
+from spark_mining.cli.source import InputPlace, Spark
+from spark_mining.data.execution import SHIPPING, Execution
+from spark_mining.data.query import Constraints
+from spark_mining.data.quest import Quest
+from spark_mining.io.options import ITEM_TYPES, LAYOUTS, InputOptions
+from spark_mining.io.writers.destination import Destination
+from spark_mining.miners.dofia import BOUNDS, OCCUPANCIES, QUALITIES, Dofia
+from spark_mining.miners.mini import NULL_MODELS, Mini
+from spark_mining.miners.rules import Rules
 
 _KINDS: dict[str, click.ParamType] = {
     "N": click.INT,
@@ -94,7 +96,11 @@ MINI = _section(
     "MINI",
     Mini,
     ("k", "N", "The most patterns to pick."),
-    ("null_model", _choice(NULL_MODELS), "What chance keeps. The paper's finds false patterns in shop data."),
+    (
+        "null_model",
+        _choice(tuple(NULL_MODELS)),
+        "What chance keeps. The paper's finds false patterns in shop data.",
+    ),
     ("significance", "X|none", "Skip patterns that could be noise at this level."),
     ("max_candidates", "N", "Re-rank only this many candidates. The result may not be exact."),
     ("max_steps", "N", "Stop re-ranking after this many steps."),
@@ -136,7 +142,7 @@ CONSTRAINTS = _section(
 )
 SOURCE = _section(
     "Input",
-    Source,
+    InputPlace,
     ("input_table", "NAME", "Read this catalog table in place of INPUT (Spark)."),
     ("queries", "PATH", "The queries: what is on offer in each, laid out as INPUT is."),
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spark_mining.cli import messages
-from spark_mining.model.execution import Phase, Progress
+from spark_mining.data.execution import Phase, Progress
 
 SECONDS_BETWEEN_LINES = 10
 _STARTED = time.monotonic()

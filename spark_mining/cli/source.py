@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from spark_mining.model.errors import OptionError
-from spark_mining.spark.session import check_master, start_session, under_spark_submit
+from spark_mining.backends.spark.session import check_master, start_session, under_spark_submit
+from spark_mining.data.errors import OptionError
 
 
 @dataclass(kw_only=True)
-class Source:
+class InputPlace:
     input: tuple[str, ...] = ()
     input_table: str | None = None
     queries: str | None = None
@@ -40,7 +40,7 @@ class Source:
         """All that is read, which no output may touch."""
         if self.input_table is None:
             return self.paths()
-        from spark_mining.outputs.catalog import files_of_table
+        from spark_mining.backends.spark.catalog import files_of_table
 
         return [*self.paths(), *files_of_table(spark, self.input_table)]
 
@@ -64,8 +64,8 @@ class Spark:
             return
         from pyspark.sql import SparkSession
 
-        from spark_mining.spark.frames import without_pandas_warning
-        from spark_mining.spark.jobs import cancellable
+        from spark_mining.backends.spark.frames import without_pandas_warning
+        from spark_mining.backends.spark.jobs import cancellable
 
         with ExitStack() as stack:
             stack.enter_context(without_pandas_warning())

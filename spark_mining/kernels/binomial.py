@@ -77,3 +77,18 @@ def log_tails(ks: np.ndarray | int, ns: np.ndarray | int, log_ps: np.ndarray | f
     tails = np.empty(ks.size)
     _log_tails(ks.astype(np.int64).ravel(), ns.astype(np.int64).ravel(), log_ps.astype(float).ravel(), tails)
     return tails
+
+
+@kernel
+def _log_corrections(items: int, sizes: np.ndarray, corrections: np.ndarray) -> None:
+    for index in range(len(sizes)):
+        size = min(sizes[index], items)
+        choices = math.lgamma(items + 1.0) - math.lgamma(size + 1.0) - math.lgamma(items - size + 1.0)
+        corrections[index] = size * math.log(2.0) + choices
+
+
+def log_corrections(distinct_items: int, sizes: np.ndarray) -> np.ndarray:
+    """ln(2^size · C(m, size)), which corrects a p-value for the number of itemsets of each size."""
+    corrections = np.empty(len(sizes))
+    _log_corrections(distinct_items, sizes, corrections)
+    return corrections

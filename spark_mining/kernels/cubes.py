@@ -7,9 +7,9 @@ count. So results can be counted, or the best few taken, without listing 2^optio
 
 import numpy as np
 
+from spark_mining.kernels.arrays import Ragged, offsets_of
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.machine import Pointer, at, pointers
-from spark_mining.model.ragged import Ragged, offsets_of
 
 
 def measure(

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from spark_mining.kernels.arrays import Baskets, Ragged, offsets_of
 from spark_mining.kernels.compiler import inlined, kernel
 from spark_mining.kernels.machine import int64, pointers
-from spark_mining.model.baskets import Baskets
-from spark_mining.model.ragged import Ragged, offsets_of
 
 
 @kernel

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_mining.model.baskets import IndexedBaskets
+from spark_mining.kernels.arrays import IndexedBaskets
 
 # Which itemsets the walker visits.
 ALL, CLOSED, MAXIMAL = range(3)
 # What it scores them by. MINI has an objective for each null model.
-UNRANKED, DOFIA, MINI, MARGINS = range(4)
+UNRANKED, DOFIA, MINI_PAPER, MINI_MARGINS = range(4)
 # DOFIA's quality functions, in the order of `model.query.QUALITIES`.
 SUM, F1, PRODUCT, OCCUPANCY = range(4)
 # Why it returned.
@@ -26,6 +26,7 @@ DONE, BUDGET_SPENT, OUTPUT_FULL, NEEDS_ROOM = range(4)
 # What came of opening a node.
 OPENED, REJECTED, NO_ROOM = range(3)
 
+WEIGHT_LEVELS = 1 << 12
 ROUNDING = 1e-12
 """A relative error that no score computed in floats reaches."""
 
@@ -61,7 +62,7 @@ SETTINGS = _record(
     "arithmetic quality interval peels "
     # The k-th best so far, for pruning ties. Its occupancy is a fraction, with denominator 0 if unknown.
     "cutoff_count cutoff_size cutoff_numerator cutoff_denominator",
-    "threshold min_occupancy occupancy_weight log_significance",
+    "threshold min_occupancy occupancy_weight",
 )
 
 PROGRESS = _record(

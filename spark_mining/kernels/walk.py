@@ -5,8 +5,15 @@ baskets hold, and is rejected if they all hold a barred one. Each closed itemset
 once, with no shared store of results.
 """
 
-from spark_mining.kernels import dofia, folding, margins, mini, surprise
+from spark_mining.kernels import dofia, folds, mini_margins, mini_paper
 from spark_mining.kernels.bitmaps import count_both, intersect
+from spark_mining.kernels.children import (
+    inherit_barred,
+    is_sparse,
+    open_by_bitmaps,
+    open_by_rows,
+    repeats_a_sibling,
+)
 from spark_mining.kernels.compiler import helper, inlined, kernel
 from spark_mining.kernels.machine import Record, at, pointers
 from spark_mining.kernels.nodes import (
@@ -17,22 +24,15 @@ from spark_mining.kernels.nodes import (
     sort_itemset,
     sort_tail,
 )
-from spark_mining.kernels.opening import (
-    inherit_barred,
-    is_sparse,
-    open_by_bitmaps,
-    open_by_rows,
-    repeats_a_sibling,
-)
 from spark_mining.kernels.state import (
     ALL,
     BUDGET_SPENT,
     CLOSED,
     DOFIA,
     DONE,
-    MARGINS,
     MAXIMAL,
-    MINI,
+    MINI_MARGINS,
+    MINI_PAPER,
     NEEDS_ROOM,
     NO_ROOM,
     OPENED,
@@ -61,7 +61,7 @@ def walk(arrays: State) -> int:
         ):
             return OUTPUT_FULL
 
-        if folding.is_due(state, parent) and not folding.fold(state, parent):
+        if folds.is_due(state, parent) and not folds.fold(state, parent):
             return NEEDS_ROOM
         child = state.frames[progress.depth + 1]
         work = progress.work
@@ -117,8 +117,8 @@ def _visit(state: State, parent: Record, child: Record, is_root: bool) -> int:
     # The last children have the shortest tails, which may leave them short of `min_size`.
     too_small = max(0, settings.min_size - child.size - 1)
     child.next, child.stop, child.stamp = 0, max(0, child.end - child.tail - too_small), -1
-    if settings.objective == MARGINS and child.stop and not settings.shallow:
-        child.stop = min(child.stop, margins.hopeful_children(state, child))
+    if settings.objective == MINI_MARGINS and child.stop and not settings.shallow:
+        child.stop = min(child.stop, mini_margins.hopeful_children(state, child))
     child.unfolded_since = state.progress[0].work
     return OPENED
 
@@ -152,10 +152,10 @@ def _has_hope(state: State, node: Record) -> bool:
         return True
     if settings.objective == DOFIA:
         return dofia.narrow(state, node)
-    if settings.objective == MINI:
-        return mini.narrow(state, node)
-    if settings.objective == MARGINS:
-        return margins.narrow(state, node)
+    if settings.objective == MINI_PAPER:
+        return mini_paper.narrow(state, node)
+    if settings.objective == MINI_MARGINS:
+        return mini_margins.narrow(state, node)
     return True
 
 
@@ -168,9 +168,9 @@ def _report(state: State, node: Record) -> None:
     output.length_offsets[index + 1] = output.length_offsets[index]
     if settings.objective == DOFIA and not dofia.evaluate(state, node):
         return
-    if settings.objective == MINI and not surprise.evaluate(state, node):
+    if settings.objective == MINI_PAPER and not mini_paper.evaluate(state, node):
         return
-    if settings.objective == MARGINS and not margins.evaluate(state, node):
+    if settings.objective == MINI_MARGINS and not mini_margins.evaluate(state, node):
         return
     itemset, items = at(state.stack, node.itemset), at(output.items, output.offsets[index])
     flag_bits = 0 if settings.target == ALL else 1

@@ -8,25 +8,27 @@ from pyspark.sql.types import ArrayType, NumericType, StringType, StructField
 
 from spark_mining.api.miners import frequent
 from spark_mining.api.result import Result
-from spark_mining.engine.applying.codebook import Codebook
-from spark_mining.engine.applying.matching import Catalog
-from spark_mining.engine.applying.suggesting import Predictor
-from spark_mining.ml.params import HasOptions, Option, real, whole
+from spark_mining.backends.spark.apply import apply_on_spark, check_types, with_copies
+from spark_mining.backends.spark.frames import quoted, to_arrow
+from spark_mining.backends.spark.resources import Shipment, ship
+from spark_mining.backends.spark.rules import cut_itemsets, with_side_counts
+from spark_mining.data import checks
+from spark_mining.data.codebook import Codebook
+from spark_mining.data.dataset import ITEMS, Dataset
+from spark_mining.data.errors import InputError
+from spark_mining.miners.rules import SIDES, Rules
+from spark_mining.ml.params import HasOptions, OptionParam, real, whole
 from spark_mining.ml.stages import MinedModel, Miner
-from spark_mining.model import checks
-from spark_mining.model.dataset import ITEMS, Dataset
-from spark_mining.model.errors import InputError
-from spark_mining.model.rules import SIDES, Rules
-from spark_mining.spark.applying import apply_on_spark, check_types, with_copies
-from spark_mining.spark.frames import quoted, to_arrow
-from spark_mining.spark.rules import cut_itemsets, with_side_counts
-from spark_mining.spark.shipping import Shipment, ship
+from spark_mining.search.matches import Catalog
+from spark_mining.search.suggestions import Predictor
 
 
 class _FPGrowthParams(HasOptions):
-    minSupport = Option(real, 0.3, "The least share of baskets that hold a frequent itemset, from 0 to 1.")
-    minConfidence = Option(real, 0.8, "The least confidence of a rule, from 0 to 1.", applying=True)
-    numPartitions = Option(
+    minSupport = OptionParam(
+        real, 0.3, "The least share of baskets that hold a frequent itemset, from 0 to 1."
+    )
+    minConfidence = OptionParam(real, 0.8, "The least confidence of a rule, from 0 to 1.", applying=True)
+    numPartitions = OptionParam(
         whole, None, "Tasks in a round of the search. By default it follows the cores.", "tasks"
     )
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
-from spark_mining.model import checks
-from spark_mining.model.errors import MiningError
-from spark_mining.model.keywords import refuse_unknown
+from spark_mining.data import checks
+from spark_mining.data.checks import refuse_unknown
+from spark_mining.data.errors import MiningError
 
 whole, real = TypeConverters.toInt, TypeConverters.toFloat
 text, flag = TypeConverters.toString, TypeConverters.toBoolean
@@ -23,7 +23,7 @@ def camel_case(keyword: str) -> str:
     return re.sub(r"_(\w)", lambda match: match[1].upper(), keyword)
 
 
-class Option(Param):
+class OptionParam(Param):
     """A Param that is named after its attribute.
 
     It stands for the miners' keyword of the same name in snake case, or for `keyword`. One that is
@@ -56,7 +56,7 @@ class _AllowingNone:
 
 
 class HasOptions(Params):
-    """Gives each `Option` its default and its getter, and on an estimator its setter too."""
+    """Gives each `OptionParam` its default and its getter, and on an estimator its setter too."""
 
     _fitted: ClassVar[bool] = False
 
@@ -64,7 +64,7 @@ class HasOptions(Params):
         super().__init_subclass__()
         if not public:
             return
-        options = [each for name in dir(cls) if isinstance(each := getattr(cls, name, None), Option)]
+        options = [each for name in dir(cls) if isinstance(each := getattr(cls, name, None), OptionParam)]
         for option in options:
             _add_method(cls, "get", option, _getter(option.name))
             if option.applying or not cls._fitted:
@@ -80,8 +80,8 @@ class HasOptions(Params):
         super().__init__()
         self._setDefault(**{option.name: option.default for option in self._options()})
 
-    def _options(self) -> list[Option]:
-        return [param for param in self.params if isinstance(param, Option)]
+    def _options(self) -> list[OptionParam]:
+        return [param for param in self.params if isinstance(param, OptionParam)]
 
     def _set_known(self, values: dict[str, Any]) -> Self:
         refuse_unknown(values, (option.name for option in self._options()))
@@ -117,7 +117,7 @@ def _setter(name: str) -> Callable[..., Any]:
     return lambda self, value: self._set(**{name: value})
 
 
-def _add_method(cls: type, verb: str, option: Option, method: Callable[..., Any]) -> None:
+def _add_method(cls: type, verb: str, option: OptionParam, method: Callable[..., Any]) -> None:
     method.__name__ = f"{verb}{option.name[0].upper()}{option.name[1:]}"
     method.__qualname__, method.__doc__ = f"{cls.__name__}.{method.__name__}", option.doc
     setattr(cls, method.__name__, method)

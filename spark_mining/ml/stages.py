@@ -10,21 +10,23 @@ from pyspark.sql import DataFrame
 
 from spark_mining.api.result import Result
 from spark_mining.api.saving import as_path
-from spark_mining.ml.params import HasOptions, Option, text, whole
-from spark_mining.model.dataset import is_spark
-from spark_mining.model.errors import InputError, OptionError
-from spark_mining.model.execution import Execution
-from spark_mining.model.report import Report
-from spark_mining.outputs import saved
-from spark_mining.outputs.saved_spark import read_on_spark, write_on_spark
+from spark_mining.backends.spark.saves import read_on_spark, write_on_spark
+from spark_mining.data.dataset import is_spark
+from spark_mining.data.errors import InputError, OptionError
+from spark_mining.data.execution import Execution
+from spark_mining.data.results import Report
+from spark_mining.io.writers import saved
+from spark_mining.ml.params import HasOptions, OptionParam, text, whole
 
 
 class Stage(HasOptions, MLReadable, MLWritable):
-    itemsCol = Option(
+    itemsCol = OptionParam(
         text, "items", "The column of arrays that holds the baskets.", "item_list", applying=True
     )
-    predictionCol = Option(text, "prediction", "The column that transform adds.", applying=True)
-    maxPatterns = Option(whole, Execution.max_patterns, "Fitting fails if there are more patterns than this.")
+    predictionCol = OptionParam(text, "prediction", "The column that transform adds.", applying=True)
+    maxPatterns = OptionParam(
+        whole, Execution.max_patterns, "Fitting fails if there are more patterns than this."
+    )
 
     def write(self) -> MLWriter:
         return _Writer(self)

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.model import checks
-from spark_mining.model.dataset import ITEMS, Rows, is_spark
-from spark_mining.model.errors import OptionError
-from spark_mining.model.report import Mined
+from spark_mining.data import checks
+from spark_mining.data.dataset import ITEMS, Rows, is_spark
+from spark_mining.data.errors import OptionError
+from spark_mining.data.results import Mined
 from spark_mining.report import wording
 
 RANKED = ("dofia", "mini")
@@ -33,7 +33,7 @@ def top_rows(mined: Mined, limit: int) -> pa.Table:
     """The best rows. Ranked groups each give their best before any gives its second, but stay together."""
     keys = leading_columns(mined)
     if is_spark(mined.rows):
-        from spark_mining.spark.excerpts import first_rows
+        from spark_mining.backends.spark.excerpts import first_rows
 
         rows, positions = first_rows(mined.rows, keys, limit)
     else:
@@ -59,7 +59,7 @@ def _take(table: pa.Table, positions: np.ndarray) -> pa.Table:
 def size_counts(rows: Rows) -> dict[int, int]:
     """How many itemsets have each size."""
     if is_spark(rows):
-        from spark_mining.spark.excerpts import list_length_counts
+        from spark_mining.backends.spark.excerpts import list_length_counts
 
         return list_length_counts(rows, ITEMS)
     sizes = pc.value_counts(pc.list_value_length(rows[ITEMS]))
@@ -69,7 +69,7 @@ def size_counts(rows: Rows) -> dict[int, int]:
 def matching(rows: Rows, key: pa.Table) -> Rows:
     """The rows that agree with the one row of `key`, null with null."""
     if is_spark(rows):
-        from spark_mining.spark.excerpts import rows_matching
+        from spark_mining.backends.spark.excerpts import rows_matching
 
         return rows_matching(rows, key)
     for name in key.column_names:

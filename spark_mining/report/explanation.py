@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from spark_mining.model import checks
-from spark_mining.model.dataset import ITEMS, is_spark
-from spark_mining.model.errors import OptionError
-from spark_mining.model.report import Mined, Report
+from spark_mining.data import checks
+from spark_mining.data.dataset import ITEMS, is_spark
+from spark_mining.data.errors import OptionError
+from spark_mining.data.results import Mined, Report
 from spark_mining.report import excerpt, glossary
 from spark_mining.report.wording import amount, counted, group_name, itemset, label, percent, probability
 

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from spark_mining.model.dataset import ITEMS
-from spark_mining.model.report import Mined, Report
+from spark_mining.data.dataset import ITEMS
+from spark_mining.data.results import Mined, Report
 from spark_mining.report import canvas, excerpt, tiles, wording
 from spark_mining.report.canvas import BLUE, GREY, ORANGE, PALE
 

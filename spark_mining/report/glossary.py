@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from spark_mining.model.report import Report
+from spark_mining.data.results import Report
 from spark_mining.report import wording
 
 QUESTIONS = {

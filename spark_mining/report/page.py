@@ -12,17 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from markupsafe import Markup
 
-from spark_mining.model import checks
-from spark_mining.model.arrow import is_list
-from spark_mining.model.dataset import ITEMS
-from spark_mining.model.errors import OptionError
-from spark_mining.model.paths import is_uri
-from spark_mining.model.report import Mined, Report
-from spark_mining.outputs.local import STORE, check_writable
-from spark_mining.outputs.staging import recover, staged
+from spark_mining.data import checks
+from spark_mining.data.arrow import is_list
+from spark_mining.data.checks import is_uri
+from spark_mining.data.dataset import ITEMS
+from spark_mining.data.errors import OptionError
+from spark_mining.data.results import Mined, Report
+from spark_mining.io.writers.local_files import STORE, check_writable
+from spark_mining.io.writers.stages import recover, staged
 from spark_mining.report import canvas, excerpt, explanation, figures, glossary, tiles, wording
-from spark_mining.report.markup import templates
-from spark_mining.report.table import Column, Table, tabulate
+from spark_mining.report.table import Column, Table, tabulate, templates
 
 MOST_ROWS = 1_000
 MOST_ITEMS = 20_000

@@ -1,14 +1,18 @@
 """The top of a result as a table, in plain text and for the templates."""
 
+import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+import jinja2
 import pyarrow as pa
+from markupsafe import Markup, escape
 from rich.cells import cell_len
 
-from spark_mining.model.arrow import is_list
-from spark_mining.model.dataset import ITEMS
-from spark_mining.model.report import Mined
+from spark_mining.data.arrow import is_list
+from spark_mining.data.dataset import ITEMS
+from spark_mining.data.results import Mined
 from spark_mining.report import excerpt, glossary, wording
 
 TEXT_ROWS = 10
@@ -100,3 +104,33 @@ def _padded(column: Column) -> list[str]:
     cells = column.cells(TEXT_WIDTH)
     width = max(map(cell_len, cells))
     return [column.padded(cell, width) for cell in cells]
+
+
+NOTEBOOK_ROWS = 20
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("spark_mining.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"label": wording.label, "prose": _with_code}
+    return environment
+
+
+def _with_code(sentence: str) -> Markup:
+    """Messages name options in backticks."""
+    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", str(escape(sentence))))
+
+
+def for_notebook(mined: Mined) -> str:
+    table = tabulate(mined, excerpt.top_rows(mined, NOTEBOOK_ROWS)) if mined.report.patterns else None
+    return (
+        templates()
+        .get_template("notebook.html")
+        .render(headline=wording.headline(mined.report), remarks=wording.remarks(mined), table=table)
+    )

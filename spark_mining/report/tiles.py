@@ -11,8 +11,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from rich.cells import cell_len
 
-from spark_mining.model.dataset import ITEMS
-from spark_mining.model.report import Mined
+from spark_mining.data.dataset import ITEMS
+from spark_mining.data.results import Mined
 from spark_mining.report import canvas, excerpt, wording
 from spark_mining.report.canvas import BLUE, GREY, ORANGE, PALE
 

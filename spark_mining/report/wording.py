@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from spark_mining.model.report import Mined, Report
+from spark_mining.data.results import Mined, Report
 
 # Control characters and those that reorder the text after them. SVG cannot hold the former at all.
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")

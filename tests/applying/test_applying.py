@@ -10,10 +10,10 @@ import pytest
 import scipy.sparse
 
 import spark_mining as sm
-from spark_mining.api import applying
-from spark_mining.engine.applying import prefix_tree, suggesting
-from spark_mining.kernels import matching
-from spark_mining.kernels.suggesting import suggest
+from spark_mining.api import apply
+from spark_mining.kernels import prefix_trees
+from spark_mining.kernels.best_items import suggest
+from spark_mining.search import matches, suggestions
 from tests.applying import naive
 from tests.comparing import rows_of
 
@@ -44,9 +44,9 @@ def shown(row):
 
 @pytest.mark.parametrize("miner", MINERS)
 def test_both_equal_brute_force_on_new_baskets(miner, monkeypatch):
-    monkeypatch.setattr(applying, "BASKETS_PER_TASK", 7)
-    monkeypatch.setattr(prefix_tree, "MATCHES_PER_CALL", 1)
-    monkeypatch.setattr(suggesting, "SUGGESTIONS_PER_CALL", 5)
+    monkeypatch.setattr(apply, "BASKETS_PER_TASK", 7)
+    monkeypatch.setattr(matches, "MATCHES_PER_CALL", 1)
+    monkeypatch.setattr(suggestions, "SUGGESTIONS_PER_CALL", 5)
     mine, options, weight = MINERS[miner]
     for seed in range(8):
         chance, alphabet, baskets = naive.random_baskets(seed)
@@ -213,7 +213,7 @@ def test_each_kernel_has_one_signature():
         for baskets in (SHOP, [[]]):
             result.transform(baskets)
             result.suggest(baskets)
-    assert [len(each.signatures) for each in (matching.find, matching.match, suggest)] == [1, 1, 1]
+    assert [len(each.signatures) for each in (prefix_trees.find, prefix_trees.match, suggest)] == [1, 1, 1]
 
 
 def test_in_process_use_never_imports_pyspark(tmp_path):

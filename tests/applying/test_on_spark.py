@@ -17,7 +17,7 @@ GROUPED = pa.table({"the.shop": ["x"] * 8 + [None] * 5, "items": SHOP + SHOP[1:6
 
 
 def on(session, table):
-    from spark_mining.spark.frames import from_arrow
+    from spark_mining.backends.spark.frames import from_arrow
 
     return from_arrow(session, table).repartition(2)
 
@@ -31,8 +31,8 @@ def cached(spark):
 
 
 def test_batches_are_joined_only_for_a_result_with_many_items():
-    from spark_mining.engine.applying.codebook import Codebook
-    from spark_mining.spark.applying import joined_for
+    from spark_mining.backends.spark.apply import joined_for
+    from spark_mining.data.codebook import Codebook
 
     batches = pa.table({"id": range(7)}).to_batches(2)
     for items, sizes in [(1, [2, 2, 2, 1]), (8, [4, 3])]:
@@ -84,7 +84,7 @@ def test_a_long_table_keeps_its_keys_and_wrong_items_are_refused_at_once(spark):
 
 @pytest.mark.parametrize("kind", ["spark", "connect"])
 def test_saves_pass_between_spark_and_this_process(kind, request, tmp_path, monkeypatch):
-    from spark_mining.outputs import saved_spark
+    from spark_mining.backends.spark import saves
 
     session, path = request.getfixturevalue(kind), tmp_path / "saved [1]"
     result = sm.frequent(SHOP, min_count=1)
@@ -96,13 +96,13 @@ def test_saves_pass_between_spark_and_this_process(kind, request, tmp_path, monk
         with pytest.raises(sm.OptionError, match="not a saved result"):
             loaded.save(tmp_path, overwrite=True)
         with monkeypatch.context() as patch:
-            patch.setattr(saved_spark, "_write_text", lambda *_: 1 / 0)
+            patch.setattr(saves, "_write_text", lambda *_: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 loaded.save(path, overwrite=True)
         assert sm.load(path).mined == result.mined
 
         loaded.report.notes.append("saved again")
-        monkeypatch.setattr(saved_spark, "to_arrow", None)
+        monkeypatch.setattr(saves, "to_arrow", None)
         loaded.save(path, overwrite=True)
     again = sm.load(path)
     assert (rows_of(again), again.report.notes) == (rows_of(result), ["saved again"])

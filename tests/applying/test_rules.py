@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pytest
 
 import spark_mining as sm
-from spark_mining.engine.rules import cuts
-from spark_mining.engine.rules.deriving import Derivation, derive_rules
-from spark_mining.model.query import Constraints
-from spark_mining.model.rules import Rules
+from spark_mining.data.query import Constraints
+from spark_mining.miners.rules import Rules
+from spark_mining.miners.rules import derivation as cuts
+from spark_mining.miners.rules.derivation import Derivation, derive_rules
 from tests.applying import naive
 from tests.comparing import assert_close, rows_of
 

@@ -168,7 +168,7 @@ def test_a_flipped_bit_in_any_file_is_noticed(tmp_path):
 
 
 def test_a_save_in_many_parts_survives_what_copying_does_to_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("spark_mining.outputs.saved.ROWS_A_FILE", 2)
+    monkeypatch.setattr("spark_mining.io.writers.saved.ROWS_A_FILE", 2)
     result = sm.closed(SHOP)
     result.save(tmp_path / "saved")
     parts = list(tmp_path.glob("saved/*/patterns/*"))

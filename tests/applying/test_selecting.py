@@ -16,7 +16,7 @@ GROUPED = pa.table({"the.shop": ["x"] * 6 + [None] * 5, "items": SHOP + SHOP[1:]
 
 
 def on(session, table):
-    from spark_mining.spark.frames import from_arrow
+    from spark_mining.backends.spark.frames import from_arrow
 
     return from_arrow(session, table)
 
@@ -89,7 +89,7 @@ def test_changing_the_rows_of_patterns_is_refused(tmp_path):
 @pytest.mark.spark
 @pytest.mark.parametrize(("kind", "mine"), [("spark", sm.rules), ("connect", sm.closed), ("spark", sm.dofia)])
 def test_a_selection_on_spark_equals_one_in_process(kind, mine, request, tmp_path, monkeypatch):
-    monkeypatch.setattr("spark_mining.spark.found._LEAST_ROWS_A_TASK", 1)
+    monkeypatch.setattr("spark_mining.backends.spark.task_output._LEAST_ROWS_A_TASK", 1)
     options = {"group_by": "the.shop", "min_count": 1}
     here = mine(GROUPED, **options)
     expected = here.select(every_third(here))

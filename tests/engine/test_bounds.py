@@ -10,12 +10,14 @@ import pyarrow as pa
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from spark_mining.engine import encoding, objectives
-from spark_mining.engine.cleaning import census_of, clean
-from spark_mining.engine.search import Search
-from spark_mining.kernels.walker import Walker
-from spark_mining.model.query import QUALITIES, Constraints, Dofia, Query
-from spark_mining.model.tasks import Branch
+from spark_mining.data import encoding
+from spark_mining.data.cleaning import clean, count_items_in
+from spark_mining.data.query import Constraints, Query
+from spark_mining.miners.dofia import QUALITIES, Dofia
+from spark_mining.search import objective
+from spark_mining.search.objective import Search
+from spark_mining.search.tasks import Branch
+from spark_mining.search.walker import Walker
 from tests import oracle
 from tests.strategies import INTEGERS, seeded, small_baskets, themed_baskets
 
@@ -27,11 +29,11 @@ def bound_below(itemset, tail, baskets, min_count, scoring):
     """The highest threshold at which the walker goes on below the node `itemset`, or 0 if it never does."""
     query = Query(Dofia(**scoring), Constraints(min_count=min_count))
     cleaned = clean(pa.array(baskets, pa.list_(pa.int64())), query.constraints)
-    vocabulary = encoding.choose_vocabulary(census_of(cleaned), query.constraints, min_count)
+    vocabulary = encoding.choose_vocabulary(count_items_in(cleaned), query.constraints, min_count)
     data = encoding.index(encoding.encode(cleaned, vocabulary), len(vocabulary.labels))
     search = Search.of(query, vocabulary, min_count)
     codes = vocabulary.labels.to_numpy().searchsorted([*itemset, *tail]).astype("int32")
-    walker = Walker(data, objectives.walker_settings(search), search.required, search.item_counts[:0])
+    walker = Walker(data, objective.walker_settings(search), search.required, search.item_counts[:0])
 
     def goes_on(threshold):
         walker.configure({"threshold": threshold})

@@ -7,7 +7,7 @@ import pytest
 
 import spark_mining as sm
 from scripts.planting import planted_baskets
-from spark_mining.engine import counts, mining
+from spark_mining.search import count_chooser
 from tests.comparing import rows_of
 
 DENSE = [np.flatnonzero(row).tolist() for row in np.random.default_rng(0).random((600, 90)) < 0.5]
@@ -15,9 +15,9 @@ DENSE = [np.flatnonzero(row).tolist() for row in np.random.default_rng(0).random
 
 @pytest.fixture
 def small_budget(monkeypatch):
-    monkeypatch.setattr(counts, "_FIRST_TRY", 20_000_000)
-    monkeypatch.setattr(counts, "BUDGET", 200_000_000)
-    monkeypatch.setattr(mining, "_PATIENCE", {"dofia": 0, "mini": 0})
+    monkeypatch.setattr(count_chooser, "_FIRST_TRY", 20_000_000)
+    monkeypatch.setattr(count_chooser, "BUDGET", 200_000_000)
+    monkeypatch.setattr(count_chooser, "_LONGEST_FIRST_TRY", 20_000_000)
 
 
 def chosen_count(mine, baskets, **options):
@@ -32,9 +32,9 @@ def chosen_count(mine, baskets, **options):
 
 
 def test_the_ladder_has_both_ends():
-    assert counts.ladder(2, 21) == [2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 21]
-    assert counts.ladder(13, 20) == [13, 14, 16, 20]
-    assert counts.ladder(5, 3) == [5]
+    assert count_chooser.ladder(2, 21) == [2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 21]
+    assert count_chooser.ladder(13, 20) == [13, 14, 16, 20]
+    assert count_chooser.ladder(5, 3) == [5]
 
 
 @pytest.mark.parametrize(("mine", "lowest"), [(sm.mini, 2), (sm.dofia, 8)])
@@ -45,7 +45,7 @@ def test_easy_data_gets_the_lowest_count(mine, lowest):
 @pytest.mark.parametrize("copies", [1, 3])
 def test_large_data_is_judged_by_a_sample(monkeypatch, copies):
     baskets = planted_baskets(seed=99, baskets=1500)[0]
-    monkeypatch.setattr(counts, "SAMPLE_CELLS", sum(map(len, set(map(frozenset, baskets)))) // 10)
+    monkeypatch.setattr(count_chooser, "SAMPLE_CELLS", sum(map(len, set(map(frozenset, baskets)))) // 10)
     assert 14 <= chosen_count(sm.mini, baskets * copies) <= 24
 
 
@@ -82,7 +82,7 @@ def test_a_stopped_search_has_what_a_higher_count_gives(small_budget, monkeypatc
 
     def stop_at_the_last_search(phase, done):
         if getattr(phase, "detail", "").startswith("at count 3,") and len(tried) > 1:
-            monkeypatch.setattr(counts.Search, "is_overdue", True)
+            monkeypatch.setattr(count_chooser.Search, "is_overdue", True)
         tried.add(getattr(phase, "detail", "at count 3").split(",")[0])
 
     tried = set()

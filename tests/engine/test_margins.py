@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 
 import spark_mining as sm
 from scripts.planting import PLANTINGS, f1, shuffled
-from spark_mining.engine.cleaning import histogram_of
-from spark_mining.engine.summary import margins
-from spark_mining.inputs import as_dataset
-from spark_mining.inputs.options import InputOptions
-from spark_mining.model.baskets import Census
+from spark_mining.data.cleaning import ItemCounts, histogram_of
+from spark_mining.io.inputs import as_dataset
+from spark_mining.io.options import InputOptions
+from spark_mining.miners.mini import rasch
 from tests import oracle
 from tests.comparing import assert_same, rows_of
 from tests.strategies import schedules, seeded
@@ -23,8 +22,10 @@ from tests.strategies import schedules, seeded
 def fitted(cells):
     """P for every cell of a matrix of baskets by items."""
     lengths, counts = cells.sum(axis=1), cells.sum(axis=0)
-    census = Census(len(cells), len(counts), None, counts, histogram_of(counts), histogram_of(lengths), {})
-    model = margins.Margins.fit(census, counts)
+    census = ItemCounts(
+        len(cells), len(counts), None, counts, histogram_of(counts), histogram_of(lengths), {}
+    )
+    model = rasch.Margins.fit(census, counts)
     return model.of_items(np.arange(len(counts)))[:, np.searchsorted(model.lengths, lengths)].T
 
 
@@ -150,8 +151,8 @@ def test_significant_picks_among_outsized_baskets_match_brute_force(seed, schedu
         for t in range(300)
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(margins, "_OUTSIZED_LENGTH", limit)
-        patch.setattr(margins, "_OUTSIZED_RATIO", 1)
+        patch.setattr(rasch, "_OUTSIZED_LENGTH", limit)
+        patch.setattr(rasch, "_OUTSIZED_RATIO", 1)
         result = sm.mini(baskets, 6, min_count=8, **schedule)
     assert_same(result, oracle.mini(baskets, 6, min_count=8, outsized=(limit, 1)))
 

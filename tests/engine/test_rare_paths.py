@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 
 import spark_mining as sm
-from spark_mining.engine.summary import summarising
-from spark_mining.kernels.walker import Walker
+from spark_mining.miners.mini import objective
+from spark_mining.search.walker import Walker
 from tests import oracle
 from tests.comparing import assert_same, rows_of
 from tests.strategies import cases, schedules, seeded
@@ -19,7 +19,7 @@ from tests.strategies import cases, schedules, seeded
 def test_a_pool_of_one_is_refilled_to_the_same_summary(case, schedule):
     options = case.options | {"max_candidates": None, "max_steps": None}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(summarising, "_first_search", lambda search, goal: summarising.replace(search, keep=1))
+        patch.setattr(objective, "_first_search", lambda search, goal: objective.replace(search, keep=1))
         result = sm.mini(case.baskets, **options, **schedule, allow_empty=True)
     assert_same(result, oracle.mini(case.baskets, **options))
 
@@ -37,7 +37,7 @@ def test_minis_bounds_lose_nothing_on_data_beyond_the_oracle(seed, monkeypatch):
         baskets += [noise + [item for item in themed if draw.random() < 0.85]] * draw.choice([1, 1, 1, 9])
     options = {"k": 12, "min_count": 2, "significance": draw.choice([None, 0.05])}
     expected = rows_of(sm.mini(baskets, **options, max_candidates=10**7))
-    monkeypatch.setattr(summarising, "_first_search", lambda search, _: summarising.replace(search, keep=3))
+    monkeypatch.setattr(objective, "_first_search", lambda search, _: objective.replace(search, keep=3))
     assert rows_of(sm.mini(baskets, **options)) == expected != []
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import spark_mining as sm
 from scripts.planting import planted_baskets
-from spark_mining.engine.recommending import answering
-from spark_mining.kernels import cutting
+from spark_mining.kernels.offers import _cut
+from spark_mining.miners.recommend import answers
 from tests import oracle
 from tests.comparing import assert_close, rows_of
 from tests.engine.worked import TABLE_2, TABLE_2_OPTIONS
@@ -24,13 +24,13 @@ MEASURES = ["precision", "recall", "f1"]
 
 methods = st.sampled_from(["dofia", "dofia", "maximal"])
 # No shortlist, the usual ones, and some so short that they prove only a part of the answers.
-shortlists = st.sampled_from([(2, 5), answering.SHORTLISTS, (8,), ()])
+shortlists = st.sampled_from([(2, 5), answers.SHORTLISTS, (8,), ()])
 # With so little work, a shared walk gives way to a walk for each request.
-ways = st.tuples(shortlists, st.sampled_from([answering.WORK_TOGETHER, 1]))
+ways = st.tuples(shortlists, st.sampled_from([answers.WORK_TOGETHER, 1]))
 
 
-def answered_by(sizes, work_together=answering.WORK_TOGETHER):
-    return patch.multiple(answering, SHORTLISTS=sizes, WORK_TOGETHER=work_together, LEAST_SHORTLISTED=0)
+def answered_by(sizes, work_together=answers.WORK_TOGETHER):
+    return patch.multiple(answers, SHORTLISTS=sizes, WORK_TOGETHER=work_together, LEAST_SHORTLISTED=0)
 
 
 def without_k(options):
@@ -137,7 +137,7 @@ def test_cutting_has_one_signature():
     sm.recommend(TABLE_2, [["a"], ["a", "b"]])
     with answered_by((2,)):
         sm.evaluate(planted_baskets(seed=3, baskets=50)[0], min_count=1)
-    assert len(cutting._cut.signatures) == 1
+    assert len(_cut.signatures) == 1
 
 
 def test_table_2_of_the_paper():

@@ -5,7 +5,7 @@ import pytest
 
 import spark_mining as sm
 from scripts.planting import planted_baskets
-from spark_mining.model.dataset import is_spark
+from spark_mining.data.dataset import is_spark
 from tests.comparing import rows_of
 
 pytestmark = pytest.mark.spark
@@ -33,7 +33,7 @@ def session(request):
 
 
 def on(session, table):
-    from spark_mining.spark.frames import from_arrow
+    from spark_mining.backends.spark.frames import from_arrow
 
     return from_arrow(session, table)
 

@@ -9,9 +9,9 @@ import pytest
 
 import spark_mining as sm
 from scripts.benchmarks.defaults import run_capped
-from spark_mining.engine import limits
-from spark_mining.engine.rules import deriving
-from spark_mining.engine.threads import ThreadRunner
+from spark_mining.miners.itemsets import limits
+from spark_mining.miners.rules import derivation
+from spark_mining.search.runner import ThreadRunner
 from tests.comparing import rows_of
 from tests.spark.parity import spread
 
@@ -95,7 +95,7 @@ def test_the_limit_counts_the_bytes_of_the_labels(miner, monkeypatch):
 
 
 def test_rules_that_outgrow_memory_are_refused_and_few_from_the_same_itemsets_are_not(monkeypatch):
-    monkeypatch.setattr(deriving, "memory_left", lambda: 2_000_000)
+    monkeypatch.setattr(derivation, "memory_left", lambda: 2_000_000)
     assert len(sm.rules(NOISE, 0.85, min_count=20)) > 1000
     message = refusal(sm.rules, NOISE, min_count=20)
     assert "rules would not fit in memory" in message

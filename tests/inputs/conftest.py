@@ -17,4 +17,4 @@ def save(tmp_path):
 @pytest.fixture
 def on_executors(monkeypatch):
     """Even the smallest file is read by Spark's executors."""
-    monkeypatch.setattr("spark_mining.inputs.files.distributed.DRIVER_BYTES", 0)
+    monkeypatch.setattr("spark_mining.backends.spark.file_reader.DRIVER_BYTES", 0)

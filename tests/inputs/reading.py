@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from spark_mining.inputs import as_dataset
-from spark_mining.inputs.options import InputOptions
+from spark_mining.io.inputs import as_dataset
+from spark_mining.io.options import InputOptions
 
 
 def dataset(data, keep=(), **options):
@@ -13,7 +13,7 @@ def dataset(data, keep=(), **options):
 def table_of(read):
     if isinstance(read.rows, pa.Table):
         return read.rows
-    from spark_mining.spark.frames import to_arrow
+    from spark_mining.backends.spark.frames import to_arrow
 
     return to_arrow(read.rows)
 

@@ -10,7 +10,7 @@ import pytest
 
 import spark_mining as sm
 from spark_mining.cli import main
-from spark_mining.inputs.layouts import bins
+from spark_mining.io.layouts import bins
 from tests.inputs.reading import baskets, dataset, summary
 
 PEOPLE = pd.DataFrame(
@@ -97,7 +97,7 @@ def test_a_column_that_is_mostly_one_value_still_gets_two_bins(tie, expected):
 @pytest.mark.parametrize("count", [2, 7])
 def test_quantiles_are_exact_over_many_passes(monkeypatch, save, count):
     monkeypatch.setattr(bins, "MOST_BUCKETS", 16)
-    monkeypatch.setattr("spark_mining.inputs.files.locations.CHUNK_BYTES", 2000)
+    monkeypatch.setattr("spark_mining.io.readers.locations.CHUNK_BYTES", 2000)
     values = measurements(1000)
     edges = [sorted(values)[math.ceil(1000 * place / count) - 1] for place in range(1, count)]
     path = save("a.csv", "x\n" + "".join(f"{value}\n" for value in values))
@@ -151,7 +151,7 @@ def test_bins_in_commands_and_job_files(save, capsys, flags, toml, items):
 
 @pytest.mark.spark
 def test_spark_cuts_at_the_same_values(spark, on_executors, save):
-    from spark_mining.spark.frames import from_arrow
+    from spark_mining.backends.spark.frames import from_arrow
 
     table = pa.table({"x": measurements(9000)})
     here = summary(dataset(table, layout="table"))

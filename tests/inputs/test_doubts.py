@@ -249,7 +249,7 @@ def test_a_mapping_in_a_message_is_respelled_for_the_shell():
 
 @pytest.mark.spark
 def test_spark_finds_the_same(spark, on_executors, save):
-    from spark_mining.spark.frames import from_arrow
+    from spark_mining.backends.spark.frames import from_arrow
 
     padded = pa.table({"items": [["a", "b"], ["a", "NA"], ["b", "?"], ["?", "a"]]})
     for table, options in ((GROUPS, {"group_by": "shop"}), (padded, {})):

@@ -198,7 +198,7 @@ def test_columns_are_found_loosely_but_never_guessed():
 
 
 def test_no_result_column_is_missing_from_the_reserved_names():
-    from spark_mining.inputs.columns import RESULT_COLUMNS
+    from spark_mining.io.feed import RESULT_COLUMNS
 
     frame = pd.DataFrame({"shop": 1, "items": [[1, 2]] * 20 + [[3, 4]] * 20})
     for miner in (sm.closed, sm.dofia, sm.mini, sm.rules):

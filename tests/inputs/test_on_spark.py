@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import spark_mining as sm
-from spark_mining.inputs.files import distributed, splits
+from spark_mining.backends.spark import file_reader, text_splits
 from tests.inputs.reading import baskets, dataset, summary, table_of
 
 pytestmark = pytest.mark.spark
@@ -45,7 +45,7 @@ def splits_of(session, size):
 
 
 def frame_of(session, table):
-    from spark_mining.spark.frames import from_arrow
+    from spark_mining.backends.spark.frames import from_arrow
 
     return from_arrow(session, table).repartition(2)
 
@@ -105,7 +105,7 @@ def test_files_on_executors(spark, on_executors, save, name, content, options):
 def test_small_files_are_read_by_the_driver_even_those_that_spark_hides(spark, save, monkeypatch):
     path = save("_a.dat", "1 2\n")
     assert_same(spark, path)
-    monkeypatch.setattr(distributed, "DRIVER_BYTES", 0)
+    monkeypatch.setattr(file_reader, "DRIVER_BYTES", 0)
     with pytest.raises(sm.InputError, match="Rename"):
         dataset(sm.read(path, spark=spark))
 
@@ -116,8 +116,8 @@ def test_small_files_are_read_by_the_driver_even_those_that_spark_hides(spark, s
     ids=["rows", "long cell"],
 )
 def test_quoted_line_ends_across_splits(spark, on_executors, save, monkeypatch, text, passes):
-    survey = Mock(wraps=splits.survey)
-    monkeypatch.setattr(splits, "survey", survey)
+    survey = Mock(wraps=text_splits.survey)
+    monkeypatch.setattr(text_splits, "survey", survey)
     with splits_of(spark, 200):
         assert_same(spark, save("a.csv", text), **LONG)
     assert survey.call_count == passes
@@ -155,7 +155,7 @@ def test_where_picks_partitions_without_opening_the_others(spark, save, tmp_path
 
 @pytest.mark.parametrize("driver_bytes", [0, 1000])
 def test_where_on_cells_comes_before_the_item_type(spark, save, monkeypatch, driver_bytes):
-    monkeypatch.setattr(distributed, "DRIVER_BYTES", driver_bytes)
+    monkeypatch.setattr(file_reader, "DRIVER_BYTES", driver_bytes)
     path = save("a.csv", "order,product,quantity\n1,7,2\n1,POST,-1\n\n")
     read = dataset(sm.read(path, spark=spark, where="quantity > 0", **LONG))
     assert (table_of(read)["items"].to_pylist(), read.dropped) == ([[7]], {"blank_lines": 1})

@@ -6,8 +6,8 @@ import io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spark_mining.inputs.files import lines
-from spark_mining.inputs.files.records import split_records
+from spark_mining.io.readers import lines
+from spark_mining.io.readers.records import split_records
 
 SEEDED = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 CELLS = st.text('ab é",;\n', max_size=5)

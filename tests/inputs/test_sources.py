@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import spark_mining as sm
-from spark_mining.inputs import columns_of
-from spark_mining.inputs.options import InputOptions
+from spark_mining.io.inputs import columns_of
+from spark_mining.io.options import InputOptions
 from tests.inputs.reading import baskets, dataset
 
 LONG = {"basket": "order", "item": "product"}
@@ -162,7 +162,7 @@ def test_empty_input_is_an_error_unless_allowed(save, tmp_path, content, options
 def test_reading_a_file_imports_neither_pandas_nor_pyspark(save):
     path = save("a.csv", 'order,product\n1,"Tea"\n1,tea\n\n')
     program = (
-        f"import sys, spark_mining.inputs as i; o = i.options.InputOptions(); i.as_dataset([[1]], o);"
+        f"import sys, spark_mining.io.inputs as i; o = i.InputOptions(); i.as_dataset([[1]], o);"
         f"i.as_dataset(i.read({str(path)!r}, **{LONG}), o); print({{'pandas', 'pyspark'}} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"

@@ -3,7 +3,7 @@
 import pytest
 
 import spark_mining as sm
-from spark_mining.inputs.files import lines
+from spark_mining.io.readers import lines
 from tests.inputs.reading import baskets, dataset
 
 LONG = {"basket": "order", "item": "product"}

@@ -9,7 +9,9 @@ from pyspark.ml.feature import Tokenizer
 
 import spark_mining as sm
 from spark_mining import ml
-from spark_mining.model.query import Constraints, Dofia, Mini
+from spark_mining.data.query import Constraints
+from spark_mining.miners.dofia import Dofia
+from spark_mining.miners.mini import Mini
 from tests.comparing import rows_of
 
 SHOP = [["a", "b"], ["a", "b", "c"], ["a", "c"], ["b", "c"], ["a", "b", "c"], ["d"]]

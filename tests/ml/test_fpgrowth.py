@@ -5,8 +5,8 @@ from pyspark.ml import fpm
 from pyspark.sql import functions as sql
 
 import spark_mining as sm
+from spark_mining.backends.spark.frames import to_arrow
 from spark_mining.ml import FPGrowth, FPGrowthModel
-from spark_mining.spark.frames import to_arrow
 
 pytestmark = pytest.mark.spark
 

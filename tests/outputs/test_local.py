@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_mining import InputError, OptionError
-from spark_mining.outputs.destination import Destination
-from spark_mining.outputs.local import LocalFiles
+from spark_mining.io.writers.destination import Destination
+from spark_mining.io.writers.local_files import LocalFiles
 
 TEXT = pa.table({"items": [["a", "b"]], "count": [3]})
 INTEGERS = pa.table({"items": [[1, 2]], "count": [4]})

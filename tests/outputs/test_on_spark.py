@@ -9,12 +9,12 @@ import pytest
 from pyspark.sql import DataFrameWriter
 
 from spark_mining import InputError, MiningError, OptionError
-from spark_mining.outputs.catalog import CatalogTable, files_of_table
-from spark_mining.outputs.destination import Destination
-from spark_mining.outputs.distributed import SparkFiles
-from spark_mining.outputs.local import LocalFiles
-from spark_mining.outputs.text import chunks
-from spark_mining.spark.frames import from_arrow
+from spark_mining.backends.spark.catalog import CatalogTable, files_of_table
+from spark_mining.backends.spark.file_writer import SparkFiles
+from spark_mining.backends.spark.frames import from_arrow
+from spark_mining.io.writers.destination import Destination
+from spark_mining.io.writers.local_files import LocalFiles
+from spark_mining.io.writers.text import chunks
 
 pytestmark = pytest.mark.spark
 
@@ -259,7 +259,7 @@ def test_an_empty_partition_of_a_table_with_transactions_is_overwritten(spark, t
         kept = spark.table(table).where(~condition).localCheckpoint()
         kept.union(writer._df).write.insertInto(table, overwrite=True)
 
-    monkeypatch.setattr("spark_mining.outputs.catalog.TRANSACTIONAL", ("orc",))
+    monkeypatch.setattr("spark_mining.backends.spark.catalog.TRANSACTIONAL", ("orc",))
     monkeypatch.setattr("pyspark.sql.DataFrameWriterV2.overwrite", overwrite)
     first, last = (prepared(spark, output_table=table, partition="day=02") for _ in range(2))
     first.write(OLD)

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 from spark_mining import MiningError
-from spark_mining.outputs.staging import LocalStore, recover, staged
+from spark_mining.io.writers.stages import LocalStore, recover, staged
 
 STORE = LocalStore()
 
 # Replaces a folder, and is killed outright just before its n-th call on the file system.
 KILLED_RUN = """
 import os, pathlib, signal, sys
-from spark_mining.outputs.staging import LocalStore, staged
+from spark_mining.io.writers.stages import LocalStore, staged
 
 class Doomed:
     calls = int(sys.argv[2])

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spark_mining import OptionError
-from spark_mining.outputs.text import chunks
+from spark_mining.io.writers.text import chunks
 
 AWKWARD = st.text(alphabet="=+-@'\",;[]\\ \t\r\n\x1b1aé😀", max_size=5)
 

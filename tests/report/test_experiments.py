@@ -6,7 +6,7 @@ import pytest
 from scripts.experiments import efficiency, recommending
 from scripts.experiments.__main__ import main
 from scripts.manual import Manual
-from spark_mining.inputs import read
+from spark_mining.io.readers.sources import read
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -3,7 +3,7 @@
 import pytest
 
 import spark_mining as sm
-from spark_mining.model.report import Mined
+from spark_mining.data.results import Mined
 from spark_mining.report import page
 from tests.report.samples import BASKETS, mined
 
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.spark
 
 
 def moved(session, result, release=None):
-    from spark_mining.spark.frames import from_arrow
+    from spark_mining.backends.spark.frames import from_arrow
 
     rows = from_arrow(session, result.to_arrow())
     return sm.Result(Mined(rows, result.report, result.mined.group_by, result.mined.details), release)
@@ -19,7 +19,7 @@ def moved(session, result, release=None):
 
 @pytest.mark.parametrize("session", ["spark", "connect"])
 def test_a_large_result_gives_the_same_page_from_its_top_rows_alone(session, request, monkeypatch):
-    from spark_mining.spark import excerpts
+    from spark_mining.backends.spark import excerpts
 
     gathered, to_arrow = [], excerpts.to_arrow
     monkeypatch.setattr(excerpts, "to_arrow", lambda frame: gathered.append(to_arrow(frame)) or gathered[-1])

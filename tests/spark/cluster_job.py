@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import spark_mining as sm
-from spark_mining.spark.session import start_session
+from spark_mining.backends.spark.session import start_session
 
 DATA = {"baskets": 20_000, "mean_length": 12, "items": 200, "seed": 3}
 QUESTIONS = {"closed": {"min_count": 60}, "dofia": {"min_count": 60, "k": 50, "bound": "none"}}

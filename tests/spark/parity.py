@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 import spark_mining as sm
-from spark_mining.spark.frames import from_arrow
+from spark_mining.backends.spark.frames import from_arrow
 
 SAME_IN_REPORT = (
     *("baskets", "items", "groups", "min_count", "patterns", "complete", "stop_reason"),

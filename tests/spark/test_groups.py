@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
-from spark_mining.spark.packs import choose_giants, cut_into_packs
+from spark_mining.backends.spark.grouped import choose_giants, cut_into_packs
 from tests.spark.parity import assert_parity, messy_baskets, spread
 
 KEYS = ["store.name", "day"]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
-from spark_mining.engine import counts
+from spark_mining.search import count_chooser
 from tests import oracle
 from tests.comparing import assert_same
 from tests.spark.parity import assert_parity, messy_baskets, spread
@@ -73,7 +73,7 @@ def test_options_on_the_shuffled_path_match_brute_force(spark, miner, options):
 @pytest.mark.parametrize("shipping", ["whole", "shuffled"])
 @pytest.mark.parametrize("sample_cells", [10**6, 100])
 def test_mini_chooses_the_same_count(spark, monkeypatch, shipping, sample_cells):
-    monkeypatch.setattr(counts, "SAMPLE_CELLS", sample_cells)
+    monkeypatch.setattr(count_chooser, "SAMPLE_CELLS", sample_cells)
     limit = {"max_projection_cells": 900} if shipping == "shuffled" else {}
     report = assert_parity("mini", spread(spark, TABLE, 2), TABLE, k=2, shipping=shipping, **limit)
     assert (report.min_count > 2) == (sample_cells == 100)

@@ -9,7 +9,7 @@ import pytest
 
 import spark_mining as sm
 from spark_mining import InputError
-from spark_mining.spark import frames, remote, shipping
+from spark_mining.backends.spark import executors, frames, resources
 
 pytestmark = pytest.mark.spark
 
@@ -31,10 +31,10 @@ def test_a_table_comes_back_as_it_went(session):
     assert frames.to_arrow(frames.from_arrow(session, table[:0])).schema == frames.arrow_schema(frame)
 
 
-@pytest.mark.parametrize("inline_bytes", [shipping.INLINE_BYTES, 0])
+@pytest.mark.parametrize("inline_bytes", [resources.INLINE_BYTES, 0])
 def test_a_shipped_value_arrives_writable(session, monkeypatch, inline_bytes):
-    monkeypatch.setattr(shipping, "INLINE_BYTES", inline_bytes)
-    shipment = shipping.ship(session, np.arange(1000))
+    monkeypatch.setattr(resources, "INLINE_BYTES", inline_bytes)
+    shipment = resources.ship(session, np.arange(1000))
 
     def read(batches):
         for _ in batches:
@@ -67,7 +67,7 @@ def test_a_partition_of_blobs_arrives_in_order_and_in_batches_of_bounded_size(sp
     schema = pa.schema({"keys": pa.list_(pa.int64()), "sizes": pa.list_(pa.int64())})
     blob = "if(id = 7, null, binary(repeat('x', int(if(id % 2 = 0, 4000000 + id, id))))) as blob"
     frame = spark.range(100, numPartitions=1).selectExpr(blob, "id as key")
-    batches = remote.map_batches(frame, measure, schema).collect()
+    batches = executors.map_batches(frame, measure, schema).collect()
     assert [pair for keys, sizes in batches for pair in zip(keys, sizes, strict=True)] == [
         (key, None if key == 7 else key if key % 2 else 4_000_000 + key) for key in range(100)
     ]
@@ -75,7 +75,7 @@ def test_a_partition_of_blobs_arrives_in_order_and_in_batches_of_bounded_size(sp
 
 
 def test_zstandard_is_read_on_executors_or_else_named(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr("spark_mining.inputs.files.distributed.DRIVER_BYTES", 0)
+    monkeypatch.setattr("spark_mining.backends.spark.file_reader.DRIVER_BYTES", 0)
     with pa.CompressedOutputStream(str(tmp_path / "in.csv.zst"), "zstd") as file:
         file.write(b"tea,jam\ntea,jam\ntea\n")
     try:

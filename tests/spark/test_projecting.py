@@ -8,19 +8,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_mining.engine import encoding
-from spark_mining.engine.mining import mine
-from spark_mining.engine.threads import ThreadRunner
-from spark_mining.engine.worker import run_task
-from spark_mining.model.baskets import Baskets
-from spark_mining.model.execution import Execution
-from spark_mining.model.keywords import split_keywords
-from spark_mining.model.query import Constraints, Dofia, Itemsets, Mini, Query
-from spark_mining.model.ragged import Ragged
-from spark_mining.spark import blobs, parcels
-from spark_mining.spark.children import Counts, stand_in
-from spark_mining.spark.projections import Projection, merged_whole
-from spark_mining.spark.surveying import Extent, Survey
+from spark_mining.backends.spark import blobs, shuffled
+from spark_mining.backends.spark.child_counts import ChildCounts, Extent, Survey, stand_in
+from spark_mining.backends.spark.shuffle import Projection, merged_whole
+from spark_mining.data import encoding
+from spark_mining.data.checks import split_keywords
+from spark_mining.data.execution import Execution
+from spark_mining.data.query import Constraints, Query
+from spark_mining.kernels.arrays import Baskets, Ragged
+from spark_mining.miners.dofia import Dofia
+from spark_mining.miners.itemsets import Closed, Itemsets
+from spark_mining.miners.mini import Mini
+from spark_mining.search.job import mine
+from spark_mining.search.runner import ThreadRunner
+from spark_mining.search.worker import run_task
 from tests.strategies import MINERS, cases, seeded
 
 
@@ -38,8 +39,10 @@ class ProjectingRunner(ThreadRunner):
         blocks = [Baskets(*rows.take(half), whole.weights[half], whole.lengths[half]) for half in halves]
         extent = Extent(len(whole.items), np.unique(whole.lengths), self.limit)
         survey = Survey(tasks, search, extent)
-        work = list(survey.count(lambda count: reduce(Counts.add, [next(count([each])) for each in blocks])))
-        packed, parcel_of = parcels.pack(tasks, survey.cells, self.limit, extent.cells)
+        work = list(
+            survey.count(lambda count: reduce(ChildCounts.add, [next(count([each])) for each in blocks]))
+        )
+        packed, parcel_of = shuffled.pack(tasks, survey.cells, self.limit, extent.cells)
         projection = Projection(survey.families, survey.destinations(parcel_of), len(packed), extent.lengths)
         sent = [copy for block in blocks for copy in projection([block])]
         for parcel in {parcel for parcel, _ in sent}:
@@ -48,7 +51,7 @@ class ProjectingRunner(ThreadRunner):
             work.append((packed[parcel], baskets))
         items = len(search.item_counts)
         outcomes = [run_task(encoding.index(baskets, items), search, task) for task, baskets in work]
-        if not search.is_ranked:
+        if not search.goal.is_ranked:
             self._found += [run for outcome in outcomes for run in outcome.found]
         return outcomes
 
@@ -91,5 +94,5 @@ def test_packing_loses_no_bit(largest):
 def test_children_that_each_merge_to_little_do_not_overfill_a_parcel_together():
     generator = np.random.default_rng(0)
     column = pa.array([generator.choice(60, 3, replace=False) for _ in range(3000)])
-    query = Query(Itemsets("closed"), Constraints(min_count=100))  # Every item reaches it, and no pair.
+    query = Query(Closed(), Constraints(min_count=100))  # Every item reaches it, and no pair.
     assert mine(ProjectingRunner(column, 2000), query, Execution(tasks=1)).report.patterns == 60

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
-from spark_mining.spark import frames, placement, remote, shuffled
+from spark_mining.backends.spark import executors, frames, shuffled
 from tests.inputs.reading import dataset
 from tests.spark.parity import messy_baskets, spread
 from tests.spark.standalone import wait_for
@@ -63,20 +63,20 @@ def counted_source(session, folder, changes=False, kind=int):
         yield pa.record_batch({"key": [1] * 100, "items": [list(map(kind, pair)) for pair in pairs] * 50})
 
     schema = pa.schema({"key": pa.int64(), "items": pa.array([[kind(1)]]).type})
-    return remote.map_batches(session.range(1, numPartitions=1), read, schema)
+    return executors.map_batches(session.range(1, numPartitions=1), read, schema)
 
 
 @pytest.mark.parametrize("count", [1, 7, 16])
 def test_each_key_gets_a_task_of_its_own(spark, count):
-    keys = placement.partition_keys(count)
-    routed = placement.route(frames.from_arrow(spark, pa.table({"key": keys})), count)
+    keys = executors.partition_keys(count)
+    routed = executors.route(frames.from_arrow(spark, pa.table({"key": keys})), count)
     assert [tuple(row) for row in routed.selectExpr("spark_partition_id()", "key").collect()] == [
         *enumerate(keys)
     ]
 
 
 def test_slots_are_counted(session):
-    assert placement.count_slots(session) == 2
+    assert executors.count_slots(session) == 2
 
 
 @pytest.mark.parametrize("shipping", ["whole", "shuffled"])
@@ -146,7 +146,7 @@ def test_lists_in_a_cell_take_a_pass_for_their_separator(spark, tmp_path, option
 
 
 def test_text_that_appears_after_the_survey_fails_the_run(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr("spark_mining.inputs.files.distributed.DRIVER_BYTES", 0)
+    monkeypatch.setattr("spark_mining.backends.spark.file_reader.DRIVER_BYTES", 0)
     (path := tmp_path / "a.csv").write_text("cell\n7 107\n")
     sources = (sm.read(path, spark=spark), spark.read.csv(str(path), header=True))
     surveyed = [dataset(each, item_list="cell", item_separator=" ") for each in sources]
@@ -239,7 +239,7 @@ def test_splitting_without_end_is_a_limit_error(spark, monkeypatch):
 
 
 def test_another_version_on_an_executor_is_named(session, monkeypatch):
-    monkeypatch.setattr(remote, "__version__", "99.0")
+    monkeypatch.setattr(executors, "__version__", "99.0")
     with pytest.raises(
         sm.MiningError, match=rf"executor has spark-mining {sm.__version__}.*driver has 99\.0"
     ):
@@ -288,7 +288,7 @@ def test_ctrl_c_stops_the_workers(spark, session):
 def test_sigterm_stops_the_workers_of_a_server_that_lives_on(spark, connect):
     program = f"""
 import spark_mining as sm
-from spark_mining.spark.session import start_session
+from spark_mining.backends.spark.session import start_session
 session = start_session("sc://{connect.client._builder.endpoint}")
 frame = session.range(60, numPartitions=1).selectExpr("array_remove(sequence(0L, 59L), id) as items")
 sm.dofia(frame, progress=lambda phase, _: print(phase, flush=True), **{ENDLESSLY})
@@ -310,7 +310,7 @@ def test_the_jobs_that_read_are_named_and_can_be_cancelled(spark, tmp_path, monk
             job = listed.next()
             yield job.jobId(), job.description().toString(), job.jobTags().toString()
 
-    monkeypatch.setattr("spark_mining.inputs.files.distributed.DRIVER_BYTES", 0)
+    monkeypatch.setattr("spark_mining.backends.spark.file_reader.DRIVER_BYTES", 0)
     (path := tmp_path / "a.txt").write_text("a b\nb c\n")
     spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
     before = set(jobs())

@@ -3,8 +3,8 @@ from contextlib import nullcontext
 import pytest
 
 from spark_mining import MiningError, OptionError
-from spark_mining.spark.failures import own_errors
-from spark_mining.spark.session import check_java, start_session
+from spark_mining.backends.spark.failures import own_errors
+from spark_mining.backends.spark.session import check_java, start_session
 
 
 def test_missing_java_says_what_to_install(monkeypatch, tmp_path):

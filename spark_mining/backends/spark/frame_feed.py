@@ -1,0 +1,224 @@
+"""A Spark DataFrame as a Feed."""
+
+import logging
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+from pyspark.errors import AnalysisException, ParseException, PySparkException
+from pyspark.sql import DataFrame, functions
+
+from spark_mining.backends.spark.executors import Batches, map_batches
+from spark_mining.backends.spark.frames import arrow_schema, quoted
+from spark_mining.backends.spark.jobs import cancellable, described
+from spark_mining.data.dataset import ITEMS
+from spark_mining.data.errors import InputError, MiningError, OptionError
+from spark_mining.io.columns import plain_schema, plain_table, texts
+from spark_mining.io.feed import Facts, Feed, Step, empty_output
+from spark_mining.io.items import distinct, family
+
+_SURVEY_ROWS = pa.schema(dict.fromkeys(("column", "family", "item"), pa.string()) | {"finding": pa.binary()})
+_MOST_PIECES_HELD = 16
+
+
+class Surveyed(Protocol):
+    """What one task found. A refusal comes back as a value, as Spark would retry and log one raised."""
+
+    @property
+    def facts(self) -> Facts: ...
+
+    @property
+    def refusal(self) -> InputError | None: ...
+
+
+class _Finding(NamedTuple):
+    facts: Facts
+    refusal: InputError | None
+
+
+class SparkFeed:
+    select_is_cheap = True
+
+    def __init__(self, frame: DataFrame, source: Feed | None = None, earlier: Facts | None = None) -> None:
+        """If `frame` was read from another feed, that is `source`, and `earlier` is what reading it saw."""
+        if frame.isStreaming:
+            raise InputError("A streaming DataFrame has no end. Mine each batch inside `foreachBatch`.")
+        self.names = list(frame.columns)
+        # By position, as Spark confuses names that differ only in case, and mapInArrow fails on a dot.
+        self.aliases = {name: f"column_{place}" for place, name in enumerate(self.names)}
+        self.frame = frame.toDF(*(f"column_{place}" for place in range(len(self.names))))
+        self.from_text = source is not None and source.from_text
+        self.read_as = {} if source is None else source.read_as
+        self.earlier = earlier or Facts()
+
+    def schema(self, columns: Sequence[str]) -> pa.Schema:
+        return plain_schema(pa.schema(zip(columns, arrow_schema(self._only(columns)).types, strict=True)))
+
+    def select(self, sources: Mapping[str, str]) -> tuple[DataFrame, Facts]:
+        named = [self.frame[self.aliases[source]].alias(name) for name, source in sources.items()]
+        return self.frame.select(named), self.earlier
+
+    def apply(self, columns: Sequence[str], step: Step) -> tuple[DataFrame, Facts]:
+        frame, schema = self._only(columns), self.schema(columns)
+
+        def output(batch: pa.RecordBatch, facts: Facts) -> pa.Table:
+            return step(plain_table(pa.table(batch.columns, names=list(columns))).cast(schema), facts)
+
+        def look(batches: Batches) -> Iterator[_Finding]:
+            facts = Facts()
+            yield _Finding(facts, refusal_of((output(batch, facts) for batch in batches), facts))
+
+        facts = total(*survey(frame, look))
+        facts.add(self.earlier)
+        made = empty_output(schema, step).schema
+        seen = facts.seen
+        rows = mapped(frame, lambda batches: (output(batch, Facts(surveyed=seen)) for batch in batches), made)
+        return rows, facts
+
+    def _only(self, columns: Sequence[str]) -> DataFrame:
+        return self.frame.select([self.aliases[name] for name in columns])
+
+
+def refusal_of(work: Iterable[Any], facts: Facts) -> InputError | None:
+    """Do the work, which fills `facts`."""
+    try:
+        for _ in work:
+            for spellings in facts.spellings.values():
+                if len(spellings) > _MOST_PIECES_HELD:
+                    spellings[:] = [distinct(spellings)]
+    except InputError as refusal:
+        return refusal
+    return None
+
+
+def total(findings: Sequence[Surveyed], variants: Facts) -> Facts:
+    facts = variants
+    for finding in findings:
+        if finding.refusal is not None:
+            raise finding.refusal
+        facts.add(finding.facts)
+    return facts
+
+
+def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> tuple[list[Any], Facts]:
+    """The findings of `look` in every partition, and the values that look like another.
+
+    One job brings both. The spellings meet in a shuffle, so that all the others stay off the driver.
+    """
+
+    def rows(batches: Batches) -> Iterator[pa.Table]:
+        for finding in look(batches):
+            spellings, finding.facts.spellings = finding.facts.spellings, {}
+            for name, pieces in spellings.items():
+                items = distinct(pieces)
+                columns = [
+                    pa.repeat(name, len(items)),
+                    family(items),
+                    items,
+                    pa.nulls(len(items), pa.binary()),
+                ]
+                yield pa.table(columns, schema=_SURVEY_ROWS)
+            yield pa.table([[None], [None], [None], [pickle.dumps(finding)]], schema=_SURVEY_ROWS)
+
+    families = (
+        mapped(frame, rows, _SURVEY_ROWS)
+        .groupBy("column", "family")
+        .agg(functions.collect_set("item").alias("items"), functions.collect_list("finding"))
+    )
+    with cancellable(frame.sparkSession), described(frame.sparkSession, "survey the input"):
+        found = families.where("family is null or size(items) > 1").collect()
+    variants = Facts()
+    for name, _, items, _ in found:
+        if items:
+            variants.spellings.setdefault(name, []).append(texts(items))
+    return [pickle.loads(each) for *_, pickles in found for each in pickles], variants
+
+
+def mapped(
+    frame: DataFrame, function: Callable[[Batches], Iterable[pa.Table]], schema: pa.Schema
+) -> DataFrame:
+    def batches_of(batches: Batches) -> Iterator[pa.RecordBatch]:
+        return (batch for table in function(batches) for batch in table.to_batches() if batch.num_rows)
+
+    return map_batches(frame, batches_of, schema)
+
+
+def gather(frame: DataFrame, keys: list[str], kept: list[str]) -> DataFrame:
+    """One row a basket, from rows that each list a part of one."""
+    firsts = [functions.first(quoted(name)).alias(name) for name in kept if name not in keys]
+    baskets = frame.groupBy([quoted(key) for key in keys]).agg(
+        functions.flatten(functions.collect_list(ITEMS)).alias(ITEMS), *firsts
+    )
+    return baskets.select([quoted(name) for name in (*kept, ITEMS)])
+
+
+def with_null_for(frame: DataFrame, markers: list[str]) -> DataFrame:
+    return frame.withColumn(
+        ITEMS, functions.transform(ITEMS, lambda item: functions.when(~item.isin(markers), item))
+    )
+
+
+def filtered(frame: DataFrame, condition: str | None) -> DataFrame:
+    if condition is None:
+        return frame
+    try:
+        with _without_query_log():
+            rows = analysed(frame.where(condition))
+    except (AnalysisException, ParseException) as error:
+        raise OptionError(f"`where` is not a condition that Spark can apply: {first_line(error)}") from None
+    return rows
+
+
+def analysed(frame: DataFrame) -> DataFrame:
+    """Spark Connect looks up no name until it is asked for a schema that it cannot work out itself."""
+    _ = frame.select("*").schema
+    return frame
+
+
+@contextmanager
+def _without_query_log() -> Iterator[None]:
+    """PySpark 4 also prints an analysis error as JSON, even one that is caught."""
+    # The logger itself must be left for PySpark to create, with a class of its own.
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+@contextmanager
+def explaining_casts() -> Iterator[None]:
+    """Around the jobs that apply `where`, which can still fail on a value."""
+    try:
+        yield
+    except PySparkException as error:
+        if "CAST_INVALID_INPUT" not in str(error):
+            raise
+        raise OptionError(
+            f"`where` compares text with another type: {first_line(error).partition(' Correct')[0]} "
+            "Columns of text files are text, "
+            "so write, for example, try_cast(price as double) > 0."
+        ) from None
+
+
+@contextmanager
+def spark_errors(name: str) -> Iterator[None]:
+    """Spark's refusal to open something, as ours. Its exceptions differ by version and under Connect."""
+    try:
+        yield
+    except MiningError:
+        raise
+    except Exception as error:
+        if not type(error).__module__.startswith(("pyspark", "py4j")):
+            raise
+        raise InputError(f"Spark cannot read {name}: {first_line(error)}") from error
+
+
+def first_line(error: Exception) -> str:
+    """Spark's own words, without its query plan and without backticks, which here mark options."""
+    java = getattr(error, "java_exception", None)  # Py4J's own first line names only the call.
+    words = (java and java.getMessage()) or str(error)
+    return words.strip().partition("\n")[0].partition(" SQLSTATE")[0].replace("`", "'")

@@ -1,0 +1,164 @@
+"""What a run has cached or shipped to the executors, so that all of it is released."""
+
+import hashlib
+import pickle
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_mining.backends.spark.blobs import persisted
+from spark_mining.backends.spark.session import is_connect, is_running
+
+Value = TypeVar("Value")
+
+
+# Sending a value once to each executor.
+#
+# shipment = ship(session, value)
+# frame.mapInArrow(lambda batches: use(shipment.value, batches), ...)
+# shipment.release()    # once nothing will compute that DataFrame again
+
+# A Connect server copies a closure many times over, so a larger value travels as a file.
+INLINE_BYTES = 2 << 20
+
+
+class Shipment(Generic[Value]):
+    """A small handle that a function run on executors can hold."""
+
+    @property
+    def value(self) -> Value:
+        """The value, on an executor. Tasks of one worker share it, so none may change it."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Free the copies, on the driver. A second call does nothing."""
+
+
+class SparkResources:
+    def __init__(self, session: SparkSession) -> None:
+        self.session = session
+        self._scratch: list[DataFrame] = []
+        self._results: list[DataFrame] = []
+        self._shipments: list[Shipment[Any]] = []
+
+    def persist(self, frame: DataFrame, is_result: bool = False, copies: int = 1) -> DataFrame:
+        (self._results if is_result else self._scratch).append(frame)
+        return persisted(frame, copies)
+
+    def ship(self, value: Value) -> Shipment[Value]:
+        self._shipments.append(ship(self.session, value))
+        return self._shipments[-1]
+
+    def discard(self, frame: DataFrame) -> None:
+        """Unpersist scratch early. What was persisted from it stays."""
+        self._scratch = [each for each in self._scratch if each is not frame]
+        frame.unpersist()
+
+    def keep_results_only(self) -> None:
+        """What was shipped stays too, as recomputing a lost result needs it.
+
+        It is not evicted: a reused Python worker may know a broadcast only by its file, which would go.
+        """
+        while self._scratch:
+            self.discard(self._scratch[-1])
+
+    def release(self) -> None:
+        # Latest first, or Spark would plan each cache again as the one beneath it went.
+        steps: list[Callable[[], Any]] = [
+            frame.unpersist for frame in reversed(self._scratch + self._results)
+        ]
+        steps += [shipment.release for shipment in self._shipments]
+        self._scratch, self._results, self._shipments = [], [], []
+        for step in steps if is_running(self.session) else ():
+            with suppress(Exception):  # A session that has failed must not hide why, nor stop the rest.
+                step()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+
+def ship(session: SparkSession, value: Value) -> Shipment[Value]:
+    if not is_connect(session):
+        return _Broadcast(session, value)
+    pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    packed = pa.compress(pickled, "zstd", asbytes=True)
+    if len(packed) <= INLINE_BYTES:
+        return _Inline(packed, len(pickled))
+    return _Artifact(session, packed, len(pickled))
+
+
+class _Broadcast(Shipment[Value]):
+    def __init__(self, session: SparkSession, value: Value) -> None:
+        self._broadcast = session.sparkContext.broadcast(value)
+        self._session: SparkSession | None = session
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_broadcast": self._broadcast, "_session": None}
+
+    @property
+    def value(self) -> Value:
+        return self._broadcast.value
+
+    def release(self) -> None:
+        session, self._session = self._session, None
+        if session is not None and is_running(session):
+            self._broadcast.destroy()
+
+
+class _Inline(Shipment[Value]):
+    """Part of the query plan, which the server forgets with the plan."""
+
+    def __init__(self, packed: bytes, size: int) -> None:
+        self._packed, self._size = packed, size
+
+    @property
+    def value(self) -> Value:
+        return _unpack(self._packed, self._size)
+
+
+class _Artifact(Shipment[Value]):
+    """A file of the Connect session. Connect cannot remove one, so equal values share a name."""
+
+    def __init__(self, session: SparkSession, packed: bytes, size: int) -> None:
+        self._name, self._size = f"spark-mining-{hashlib.sha256(packed).hexdigest()[:32]}.bin", size
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, self._name)
+            path.write_bytes(packed)
+            session.addArtifacts(str(path), file=True)
+
+    @property
+    def value(self) -> Value:
+        return _unpack_file(self._name, self._size)
+
+
+@lru_cache(maxsize=2)
+def _unpack(packed: bytes, size: int) -> Any:
+    return pickle.loads(pa.decompress(packed, size, "zstd"))
+
+
+@lru_cache(maxsize=2)
+def _unpack_file(name: str, size: int) -> Any:
+    from pyspark import SparkFiles
+
+    return _unpack.__wrapped__(Path(SparkFiles.get(name)).read_bytes(), size)
+
+
+def computed(frame: DataFrame, check: Callable[[int], None]) -> tuple[int, Callable[[], None]]:
+    """Compute and keep the rows, and give their number and their release. If `check` raises, none stay."""
+    resources = SparkResources(frame.sparkSession)
+    try:
+        found = resources.persist(frame, is_result=True).count()
+        check(found)
+    except BaseException:
+        resources.release()
+        raise
+    return found, resources.release

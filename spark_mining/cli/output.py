@@ -1,0 +1,170 @@
+"""Results on standard output: all their rows, or their top as a table for a person to read."""
+
+import json
+import os
+import re
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import click
+from rich.cells import cell_len, chop_cells
+
+from spark_mining.cli.messages import respell, terminal_width
+from spark_mining.data.results import Mined
+from spark_mining.io.writers.text import chunks
+from spark_mining.io.writers.writer import batches_of, schema_of
+from spark_mining.report import excerpt
+from spark_mining.report.glossary import MEASURES
+from spark_mining.report.table import Column, tabulate
+from spark_mining.report.wording import label
+
+MOST_CHARACTERS_A_CELL = 400
+_GAP = "  "
+_COMFORTABLE = 32
+_NARROWEST = 12
+# The columns that a narrow terminal does without, first to go first.
+_SPARE = ("conviction", "leverage", "log10_p_initial", "exact", "support", "answered")
+_OBVIOUS = ("rank", "items", "count", "support", "antecedent", "consequent")
+
+
+@dataclass
+class _Laid:
+    """A column's heading and cells as text, and the width that they get."""
+
+    column: Column
+    cells: list[str]
+    width: int
+
+    def lines(self, row: int) -> list[str]:
+        """A list breaks between its items where it can. A number always has its full width."""
+        lines: list[str] = []
+        for piece in self.cells[row].replace(", ", ",\n").split("\n"):
+            if lines and cell_len(f"{lines[-1]} {piece}") <= self.width:
+                lines[-1] += f" {piece}"
+            else:
+                lines += chop_cells(piece, self.width) or [""]
+        return lines
+
+
+def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[str]:
+    """Without a terminal, as in a log or a pipe, each row is one line and nothing is explained."""
+    if not mined.report.patterns:
+        return
+    table = tabulate(mined, excerpt.top_rows(mined, max_rows))
+    columns = [_laid(column) for column in table.columns]
+    hidden = _fit(columns, terminal_width or sys.maxsize)
+    yield from (click.style(line, bold=True) for line in _row(columns, 0))
+    yield _GAP.join("-" * each.width for each in columns)
+    for row in range(1, table.rows + 1):
+        yield from _row(columns, row)
+
+    remarks = []
+    if table.cut:
+        remarks.append(f"{table.cut} For more, use --max-rows N; for all, --format csv or --output FILE.")
+    if hidden:
+        remarks.append(f"Left out to fit: {', '.join(hidden)}. --format csv has every column.")
+    if terminal_width is None:
+        yield from remarks
+    else:
+        yield from _footer(remarks, [each.column for each in columns], terminal_width)
+
+
+def _laid(column: Column) -> _Laid:
+    cells = column.cells(MOST_CHARACTERS_A_CELL)
+    return _Laid(column, cells, max(1, *map(cell_len, cells)))
+
+
+def _fit(columns: list[_Laid], width: int) -> list[str]:
+    """Remove spare columns until the lists have room, then narrow the widest. Returns those removed."""
+
+    def needed(most: int) -> int:
+        widths = (each.width if each.column.kind == "number" else min(each.width, most) for each in columns)
+        return sum(widths) + len(_GAP) * (len(columns) - 1)
+
+    # That a pick is not exact is a warning, so that column stays.
+    spare = {
+        each.column.name: each for each in columns if each.column.kind == "number" and "no" not in each.cells
+    }
+    hidden = []
+    for name in _SPARE:
+        if name in spare and needed(_COMFORTABLE) > width:
+            columns.remove(spare[name])
+            hidden.append(name)
+    most = max(each.width for each in columns)
+    while most > _NARROWEST and needed(most) > width:
+        most -= 1
+    for each in columns:
+        if each.column.kind != "number":
+            each.width = min(each.width, most)
+    return hidden
+
+
+def _row(columns: Sequence[_Laid], row: int) -> Iterator[str]:
+    for texts in zip_longest(*(each.lines(row) for each in columns), fillvalue=""):
+        cells = (each.column.padded(text, each.width) for each, text in zip(columns, texts, strict=True))
+        yield _GAP.join(cells).rstrip()
+
+
+def _footer(remarks: list[str], columns: Sequence[Column], width: int) -> Iterator[str]:
+    yield ""
+    for remark in remarks:
+        yield from textwrap.wrap(remark, width, break_on_hyphens=False)
+    meanings = {column.name: column.meaning for column in columns if column.name not in _OBVIOUS}
+    if "expected_count" in meanings and "log10_p_initial" not in meanings:  # MINI's own text refers to it.
+        meanings["log10_p"] = f"{MEASURES['log10_p_initial'].meaning} The picks above are taken as known."
+    for name, meaning in meanings.items():
+        for line in textwrap.wrap(meaning and f"{name}: {meaning}", width, subsequent_indent="  "):
+            yield click.style(line, dim=True)
+
+
+@contextmanager
+def until_the_reader_leaves() -> Iterator[None]:
+    """A closed pipe, as after `| head`, only means that enough was read."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def print_rows(rows: Any, file_format: str) -> None:
+    pieces = chunks(batches_of(rows), schema_of(rows), file_format)
+    with until_the_reader_leaves():
+        sys.stdout.buffer.writelines(map(_for_terminal, pieces) if sys.stdout.isatty() else pieces)
+
+
+def _for_terminal(lines: bytes) -> bytes:
+    """A terminal would obey the data's control characters. They get JSON's escapes, so JSON stays valid."""
+
+    def shown(match: re.Match[str]) -> str:
+        return match[0] if label(match[0]) == match[0] else f"\\u{ord(match[0]):04x}"
+
+    return re.sub(r"[^\n -~]", shown, lines.decode()).encode()
+
+
+def print_table(mined: Mined, max_rows: int) -> None:
+    _print("\n".join(render(mined, max_rows, terminal_width(sys.stdout))))
+
+
+def print_description(description: Any, file_format: str) -> None:
+    _print(
+        respell(repr(description))
+        if file_format == "table"
+        else json.dumps(description.to_dict(), default=str)
+    )
+
+
+def _print(text: str) -> None:
+    """For a person, in the terminal's own encoding. CSV and JSON Lines are always UTF-8."""
+    if text:
+        styled = (
+            text if terminal_width(sys.stdout) and not os.environ.get("NO_COLOR") else click.unstyle(text)
+        )
+        with until_the_reader_leaves():
+            sys.stdout.buffer.write(f"{styled}\n".encode(sys.stdout.encoding, "backslashreplace"))

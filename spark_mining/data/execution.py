@@ -1,0 +1,66 @@
+"""How a run is carried out. Short of ending it early, nothing here changes a result."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from spark_mining.data import checks
+from spark_mining.data.checks import is_uri
+from spark_mining.data.errors import OptionError
+
+SHIPPING = ("auto", "whole", "shuffled")
+
+Progress = Callable[[str, float | None], None]
+"""Called on the driver with a phase ("search", say) and the fraction done, or None if that is unknown."""
+
+
+class Phase(str):
+    """The name of a phase, with a `detail` of how far it has come and any `advice` if it drags on."""
+
+    detail: str
+    advice: str
+
+    def __new__(cls, name: str, detail: str = "", advice: str = "") -> "Phase":
+        phase = super().__new__(cls, name)
+        phase.detail, phase.advice = detail, advice
+        return phase
+
+
+@dataclass(kw_only=True)
+class Execution:
+    threads: int | None = None
+    time_limit: float | None = None
+    max_patterns: int = 50_000_000
+    checkpoint: str | os.PathLike[str] | None = None
+    allow_empty: bool = False
+    progress: Progress | None = None
+    shipping: str = "auto"
+    """How baskets reach Spark's workers: whole, shuffled by prefix, or whichever suits their size."""
+    max_projection_cells: int = 32_000_000
+    """The most items, summed over baskets, that one Spark worker is sent."""
+    tasks: int | None = None
+    """How many tasks a round has. By default it follows the cores."""
+    task_budget: int | None = None
+    """The work after which a task hands back what it has not explored. By default it grows by round."""
+
+    def __post_init__(self) -> None:
+        for name in ("threads", "tasks", "task_budget"):
+            if getattr(self, name) is not None:
+                setattr(self, name, checks.whole_number(name, getattr(self, name)))
+        if self.time_limit is not None:
+            self.time_limit = checks.number("time_limit", self.time_limit, zero=False)
+        if self.checkpoint is not None:
+            if is_uri(os.fspath(self.checkpoint)):
+                raise OptionError(
+                    f"`checkpoint` must be a folder that the driver opens as a local path, such as a mounted "
+                    f"volume, and not a URI like {self.checkpoint}."
+                )
+            self.checkpoint = os.path.expanduser(self.checkpoint)
+        self.max_patterns = checks.whole_number("max_patterns", self.max_patterns)
+        self.max_projection_cells = checks.whole_number("max_projection_cells", self.max_projection_cells)
+        self.allow_empty = checks.flag("allow_empty", self.allow_empty)
+        checks.choice("shipping", self.shipping, SHIPPING)
+
+    def limits(self) -> dict[str, float | None]:
+        """The options that can end a run early, for its report."""
+        return {"time_limit": self.time_limit, "max_patterns": self.max_patterns}

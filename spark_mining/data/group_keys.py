@@ -1,0 +1,31 @@
+"""The keys of groups: their one order, and the rows that belong to each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from spark_mining.data.arrow import to_arrow
+from spark_mining.search.groups import _ranks
+
+
+def split_groups(table: pa.Table, group_by: Sequence[str]) -> tuple[pa.Table, list[pa.Table]]:
+    """The distinct keys, ascending with null first, and the rows of each."""
+    ranks = [_ranks(table[name].combine_chunks()) for name in group_by]
+    order = np.lexsort(ranks[::-1])
+    starts_group = np.arange(len(order)) == 0
+    for rank in ranks:
+        starts_group[1:] |= rank[order[1:]] != rank[order[:-1]]
+    table, starts = table.take(to_arrow(order)), np.flatnonzero(starts_group)
+    sizes = np.diff(starts, append=len(order))
+    keys = table.select(list(group_by)).take(to_arrow(starts))
+    return keys, [
+        table.slice(start, size) for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
+    ]
+
+
+def with_keys(keys: pa.Table, tables: Sequence[pa.Table]) -> pa.Table:
+    """The tables end to end, each led by its own row of `keys`."""
+    rows = pa.concat_tables(tables if len(keys) else [tables[0][:0]])
+    owners = keys.take(to_arrow(np.repeat(np.arange(len(keys)), [len(each) for each in tables[: len(keys)]])))
+    return pa.table(owners.columns + rows.columns, names=keys.column_names + rows.column_names)

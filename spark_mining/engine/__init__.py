@@ -1,1 +1,0 @@
-"""Planning, rounds, merging and MINI re-ranking, over any runner. Nothing here imports Spark."""

@@ -1,1 +1,0 @@
-"""Using a result on baskets: which patterns each holds, and what to add to it."""

@@ -1,1 +1,0 @@
-"""Association rules from frequent itemsets."""

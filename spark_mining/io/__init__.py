@@ -1,0 +1,1 @@
+"""Reading any source and layout into a Dataset, and writing results."""

@@ -1,0 +1,88 @@
+"""Association rules: if these items, then that one."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from spark_mining.data import checks
+from spark_mining.data.errors import OptionError
+from spark_mining.data.query import Constraints
+from spark_mining.miners.itemsets import Frequent
+
+ANTECEDENT = "antecedent"
+CONSEQUENT = "consequent"
+SIDES = (ANTECEDENT, CONSEQUENT)
+
+
+@dataclass(kw_only=True)
+class Rules:
+    """Every rule whose two sides together are frequent, and that passes these inclusive limits."""
+
+    min_confidence: float = 0.5
+    min_lift: float | None = None
+    min_leverage: float | None = None
+    min_conviction: float | None = None
+    max_log10_p: float | None = None
+    antecedent_contains: tuple[Any, ...] = ()
+    consequent_contains: tuple[Any, ...] = ()
+    max_consequent_size: int | None = 1
+
+    def __post_init__(self) -> None:
+        self.min_confidence = checks.number("min_confidence", self.min_confidence, most=1)
+        for name in ("min_lift", "min_conviction"):
+            if getattr(self, name) is not None:
+                setattr(self, name, checks.number(name, getattr(self, name)))
+        if self.min_leverage is not None:
+            self.min_leverage = _between("min_leverage", self.min_leverage, -0.25, 0.25)
+        if self.max_log10_p is not None:
+            self.max_log10_p = _between("max_log10_p", self.max_log10_p, float("-inf"), 0)
+        self.antecedent_contains = tuple(dict.fromkeys(checks.several(self.antecedent_contains)))
+        self.consequent_contains = tuple(dict.fromkeys(checks.several(self.consequent_contains)))
+        for item in self.antecedent_contains:
+            if item in self.consequent_contains:
+                raise OptionError(
+                    f"{item!r} is in both `antecedent_contains` and `consequent_contains`. "
+                    "Remove it from one, or use `must_contain` to allow either side."
+                )
+        if self.max_consequent_size is not None:
+            least = max(1, len(self.consequent_contains))
+            self.max_consequent_size = checks.whole_number(
+                "max_consequent_size", self.max_consequent_size, least
+            )
+
+    def itemsets_needed(self, asked: Constraints) -> Constraints:
+        """What to mine: the itemsets that rules are cut from, and the next smaller for their counts."""
+        if asked.max_size == 1:
+            raise OptionError("A rule has an item on each side, so `max_size` must be at least 2.")
+        for name in ("antecedent_contains", "consequent_contains"):
+            for item in getattr(self, name):
+                if item in asked.exclude:
+                    raise OptionError(f"{item!r} is in both `{name}` and `exclude`. Remove it from one.")
+        required = (*asked.must_contain, *self.antecedent_contains, *self.consequent_contains)
+        smallest = asked.min_size - (self.max_consequent_size or asked.min_size)
+        return replace(asked, must_contain=tuple(dict.fromkeys(required)), min_size=max(1, smallest))
+
+    def consequent_sizes(self, size: int) -> range:
+        """Of the rules that may be cut from an itemset of this size."""
+        most = min(size - max(1, len(self.antecedent_contains)), self.max_consequent_size or size)
+        return range(max(1, len(self.consequent_contains)), most + 1)
+
+
+@dataclass(kw_only=True)
+class RuleItemsets(Frequent):
+    """Frequent itemsets that are mined for their rules, whose cost then counts against the limits."""
+
+    rules: Rules
+
+    def options(self) -> dict[str, Any]:
+        return {}
+
+
+def _between(name: str, value: Any, least: float, most: float) -> float:
+    """As `checks.number`, for a measure that can be negative."""
+    try:
+        real = checks.number(name, value) if value >= 0 else -checks.number(name, -value)
+    except (OptionError, TypeError):
+        real = float("nan")
+    if not least <= real <= most:
+        raise OptionError(f"`{name}` must be a number from {least:g} to {most:g}, not {value!r}.")
+    return real

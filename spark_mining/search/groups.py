@@ -1,0 +1,170 @@
+"""Mining each group of a table as a data set of its own."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_mining.data.arrow import sizes_of, to_numpy
+from spark_mining.data.dataset import ITEMS
+from spark_mining.data.errors import InputError, LimitError
+from spark_mining.data.execution import Execution
+from spark_mining.data.group_keys import split_groups, with_keys
+from spark_mining.data.query import Query
+from spark_mining.data.results import Mined, Report
+from spark_mining.search.job import deadline_of, mine, require_baskets
+from spark_mining.search.runner import ThreadRunner, available_cores, map_on_threads
+
+_LIGHT_WORK = 1_000_000
+_LONGEST_WAIT = 0.05
+
+
+class _Turns:
+    """Threads that are mostly in Python only slow each other, so while searches are light they take turns."""
+
+    def __init__(self) -> None:
+        self._lock, self._excess = threading.Lock(), 0
+
+    def record(self, work: int) -> None:
+        self._excess += work - _LIGHT_WORK
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        has_turn = self._excess < 0 and self._lock.acquire(timeout=_LONGEST_WAIT)
+        try:
+            yield
+        finally:
+            if has_turn:
+                self._lock.release()
+
+
+def _ranks(keys: pa.Array) -> np.ndarray:
+    """Null first and then NaN. PyArrow's own way to ask for that differs between its releases."""
+    ranks = to_numpy(pc.rank(keys, tiebreaker="dense")).astype(np.int64)
+    ranks[to_numpy(keys.is_null(nan_is_null=True))] = 0
+    ranks[to_numpy(keys.is_null())] = -1
+    return ranks
+
+
+def mine_groups(
+    table: pa.Table,
+    group_by: Sequence[str],
+    query: Query,
+    execution: Execution,
+) -> Mined:
+    """Small groups get a thread each, and a group too large for that gets them all in turn."""
+    deadline = deadline_of(execution)
+    keys, groups = split_groups(table, group_by)
+    threads, stop = execution.threads or available_cores(), threading.Event()
+    parts: dict[int, Mined] = {}
+    total, turns = np.zeros(len(groups), np.int64), _Turns()
+
+    def mine_one(index: int, threads: int) -> None:
+        folder = execution.checkpoint and Path(execution.checkpoint, f"group-{index}")
+        alone = replace(execution, allow_empty=True, progress=None, checkpoint=folder)
+        with naming_group(keys, index):
+            parts[index] = mine(ThreadRunner(groups[index][ITEMS], threads, stop), query, alone, deadline)
+        total[index] = parts[index].report.patterns
+        check_total(int(total.sum()), execution)
+        if execution.progress:
+            execution.progress("groups", len(parts) / len(groups))
+
+    def mine_small(index: int) -> None:
+        with turns.take():
+            mine_one(index, 1)
+        turns.record(parts[index].report.counters["work"])
+
+    cells = np.array([sizes_of(group[ITEMS]).sum() for group in groups], np.int64)
+    is_large = cells * 4 * threads > cells.sum()
+    by_size = np.argsort(-cells, kind="stable")
+    for index in by_size[is_large[by_size]].tolist():
+        mine_one(index, threads)
+    map_on_threads(mine_small, by_size[~is_large[by_size]].tolist(), threads, stop)
+
+    # With no groups, one empty data set still gives the columns.
+    ordered = [parts[index] for index in range(len(groups))]
+    mined = join(keys, ordered or [mine(ThreadRunner(table[ITEMS], 1), query, execution)])
+    require_baskets(mined.report.baskets, execution)
+    return mined
+
+
+def group_name(keys: pa.Table, index: int) -> str:
+    """Such as store='north', day=2025-03-03. Text is quoted, which also keeps the name on one line."""
+    values = keys.slice(index, 1).to_pylist()[0]
+    return ", ".join(
+        f"{name}={value!r}" if isinstance(value, str) else f"{name}={value}" for name, value in values.items()
+    )
+
+
+@contextmanager
+def naming_group(keys: pa.Table, index: int) -> Iterator[None]:
+    """Around the mining of one group: an error that its baskets cause says which group it is."""
+    try:
+        yield
+    except (InputError, LimitError) as error:
+        raise type(error)(f"In the group {group_name(keys, index)}: {error}") from None
+
+
+def check_total(patterns: int, execution: Execution) -> None:
+    if patterns > execution.max_patterns:
+        raise LimitError(
+            f"The groups together have more than {execution.max_patterns:,} patterns. Raise the threshold or "
+            "`max_patterns`, or mine closed or maximal itemsets, or the top k."
+        )
+
+
+def join(keys: pa.Table, parts: Sequence[Mined]) -> Mined:
+    """One result from those of single groups, given in the order of `keys`."""
+    reports = [part.report for part in parts]
+    details = {name: with_keys(keys, [part.details[name] for part in parts]) for name in parts[0].details}
+    facts = {"baskets": "baskets", "distinct_items": "items", "min_count": "min_count"}
+    facts |= {"complete": "complete", "stop_reason": "stop_reason"}
+    columns = [
+        pa.array([getattr(report, field) for report in reports])[: len(keys)] for field in facts.values()
+    ]
+    details["groups"] = pa.table(keys.columns + columns, names=keys.column_names + list(facts))
+    report = join_reports(reports)
+    report.groups = len(keys)
+    if empty := sum(not each.patterns for each in reports[: len(keys)]):
+        example = next(each for each in reports if not each.patterns)
+        report.notes = [
+            f"{empty:,} of {len(keys):,} groups have no patterns. In the first:",
+            *example.notes[-1:],
+        ]
+    return Mined(with_keys(keys, [part.rows for part in parts]), report, tuple(keys.column_names), details)
+
+
+def join_reports(reports: Sequence[Report]) -> Report:
+    """The report of several groups together."""
+
+    def added(field: str) -> dict:
+        total: Counter = Counter()
+        for report in reports:
+            total.update(getattr(report, field))
+        return dict(total)
+
+    reasons = Counter(report.stop_reason for report in reports)
+    return Report(
+        miner=reports[0].miner,
+        runner=reports[0].runner,
+        baskets=sum(report.baskets for report in reports),
+        items=max(report.items for report in reports),
+        groups=len(reports),
+        min_count=max(report.min_count for report in reports),
+        patterns=sum(report.patterns for report in reports),
+        nodes=sum(report.nodes for report in reports),
+        complete="time_limit" not in reasons,
+        stop_reason="time_limit"
+        if "time_limit" in reasons
+        else max(sorted(reasons), key=reasons.__getitem__),
+        dropped=added("dropped"),
+        timings=added("timings"),
+        counters=added("counters"),
+        basket_lengths=dict(sorted(added("basket_lengths").items())),
+    )
