@@ -9,7 +9,6 @@ import numpy as np
 from spark_mining.data.execution import Execution
 from spark_mining.search.checkpoints import Standing
 from spark_mining.search.objective import Search
-from spark_mining.search.runner import Runner
 from spark_mining.search.tasks import Branch, Task
 
 # Estimates are rough, so each task gets several pieces from different parts of the tree.
@@ -106,15 +105,15 @@ class Schedule:
     """A shorter round has one task for each slot."""
 
     @classmethod
-    def fitting(cls, runner: Runner, execution: Execution, search: Search) -> "Schedule":
-        slots = execution.tasks or runner.slots
+    def fitting(cls, cores: int, round_cost: int, execution: Execution, search: Search) -> "Schedule":
+        slots = execution.tasks or cores
         if execution.task_budget:
             return cls(slots, execution.task_budget, execution.task_budget, execution.task_budget)
         # Tasks of one round cannot share a threshold, so a top-k search starts with few and short ones.
         # On many slots, keeping them all busy matters more.
         is_top_k, is_wide = search.keep is not None, slots > _MANY_SLOTS
         is_cautious = is_top_k and not is_wide
-        shortest = runner.round_cost * (2 if is_cautious else 12)
+        shortest = round_cost * (2 if is_cautious else 12)
         if not (is_top_k or is_wide):
             shortest = max(shortest, _SHORTEST_UNRANKED_ROUND)
         longest = max(shortest, _LONGEST_ROUND_WITH_CHECKPOINTS if execution.checkpoint else _LONGEST_ROUND)

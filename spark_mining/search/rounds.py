@@ -35,7 +35,9 @@ class Rounds:
 
         `seeds` are patterns that the search would find, which give it a threshold from the start.
         """
-        schedule = self.schedule or Schedule.fitting(self.runner, self.execution, search)
+        schedule = self.schedule or Schedule.fitting(
+            self.runner.slots, self.runner.round_cost, self.execution, search
+        )
         standing = self.checkpoints.load(search, self.allowance) if self.checkpoints else None
         if standing is None:
             root = root_branch(search)

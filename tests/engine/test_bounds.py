@@ -14,7 +14,6 @@ from spark_mining.data import encoding
 from spark_mining.data.cleaning import clean, count_items_in
 from spark_mining.data.query import Constraints, Query
 from spark_mining.miners.dofia import QUALITIES, Dofia
-from spark_mining.search import objective
 from spark_mining.search.objective import Search
 from spark_mining.search.tasks import Branch
 from spark_mining.search.walker import Walker
@@ -33,7 +32,7 @@ def bound_below(itemset, tail, baskets, min_count, scoring):
     data = encoding.index(encoding.encode(cleaned, vocabulary), len(vocabulary.labels))
     search = Search.of(query, vocabulary, min_count)
     codes = vocabulary.labels.to_numpy().searchsorted([*itemset, *tail]).astype("int32")
-    walker = Walker(data, objective.walker_settings(search), search.required, search.item_counts[:0])
+    walker = Walker(data, search.objective.settings(), search.required)
 
     def goes_on(threshold):
         walker.configure({"threshold": threshold})

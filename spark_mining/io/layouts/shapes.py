@@ -98,7 +98,7 @@ class Shaper:
         self.look(shaped, facts)
         if self.may_be_integers and not facts.seen[_HAS_TEXT]:
             self._look_for_text(column.flatten() if is_list(column.type) else column, facts)
-        return gather(shaped, self.gathers_by) if self.gathers_by else shaped
+        return gather_locally(shaped, self.gathers_by) if self.gathers_by else shaped
 
     def look(self, shaped: pa.Table, facts: Facts) -> None:
         """Record the spellings and markers in any of the output columns."""
