@@ -113,3 +113,15 @@ def test_a_file_that_was_cut_to_nothing_is_refused(read, save, write, name):
         dataset(read("t"))
     cut.unlink()
     assert baskets(read("t")) == [[1]]
+
+
+@pytest.mark.spark
+def test_under_connect(connect, save, write, tmp_path):
+    source = sm.read(f"{tmp_path}/{{t,absent}}", spark=connect)
+    write("t/store=007/a.parquet", items=[["a", "b"]])
+    write("t/store=7/a.parquet", items=[["a", "NA"]])
+    rows = table_of(dataset(source, group_by="store")).sort_by("store")
+    assert rows.to_pydict() == {"store": ["007", "7"], "items": [["a", "b"], ["a", None]]}
+    save(f"t/{LOGS['delta']}", "{}")
+    with pytest.raises(sm.InputError, match="Delta"):
+        dataset(source)

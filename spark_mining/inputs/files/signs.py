@@ -142,7 +142,8 @@ def _is_grid_of_numbers(rows: Sequence[Row], between_spaces: bool) -> bool:
     cells = [cell for row in rows for cell in cells_of(row)]
     width = max(len(cells_of(row)) for row in rows)
     full = sum(len(cells_of(row)) == width for row in rows)
-    if len(rows) < 2 or width < 2 or 10 * full < 9 * len(rows) or not all(map(is_number, set(cells))):
+    differ = any(row != rows[0] for row in rows)
+    if not differ or width < 2 or 10 * full < 9 * len(rows) or not all(map(is_number, set(cells))):
         return False
     return not between_spaces or any("." in cell for cell in set(cells)) or _repeats_values(rows, least=2)
 
