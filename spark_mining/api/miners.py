@@ -8,7 +8,7 @@ from typing import Any
 from spark_mining.api.named_items import notes_on_mined
 from spark_mining.api.result import Result
 from spark_mining.engine.local import mine_locally
-from spark_mining.inputs import all_options, as_dataset, respelled
+from spark_mining.inputs import all_options, as_dataset, require_rows, respelled
 from spark_mining.inputs.options import InputOptions
 from spark_mining.model.dataset import is_spark
 from spark_mining.model.errors import IncompleteResultWarning
@@ -99,6 +99,7 @@ def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     reading, constraints, execution, *_ = split_keywords(options, InputOptions, Constraints, Execution, *own)
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
+    require_rows(dataset, execution)
     read_seconds = time.perf_counter() - started
     query = Query(goal, respelled(constraints, dataset))
     if is_spark(dataset.rows):

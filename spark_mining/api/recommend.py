@@ -25,7 +25,7 @@ from spark_mining.engine.recommending.recommender import NODES, Group, Recommend
 from spark_mining.engine.recommending.searching import Effort
 from spark_mining.engine.threads import available_cores
 from spark_mining.inputs.options import InputOptions
-from spark_mining.inputs.reading import all_options, as_dataset, respelled
+from spark_mining.inputs.reading import all_options, as_dataset, require_rows, respelled
 from spark_mining.model import checks
 from spark_mining.model.dataset import ITEMS, is_spark
 from spark_mining.model.errors import OptionError
@@ -142,6 +142,7 @@ class _Job:
         self.dataset = as_dataset(
             history, reading, [] if keep is None else [checked_available(keep, self.reading)]
         )
+        require_rows(self.dataset, self.execution)
         self.query = Query(self.goal, respelled(constraints, self.dataset))
         self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
         self.options |= {"time_limit": self.execution.time_limit}

@@ -91,6 +91,8 @@ def _parameters(keys: Mapping[str, Any], defaults: Any, settings: Sequence[str])
 
 def _value(option: Option, value: Any, parameters: Mapping[str, str]) -> Any:
     if option.repeats:
+        if isinstance(value, dict) and option.name == "bins":
+            value = [f"{column}={count}" for column, count in value.items()]
         if isinstance(value, dict) and "=" in option.metavar:
             raise OptionError(f'`{option.name}` takes a list such as ["{option.metavar[:-3]}"], not a table.')
         return tuple(

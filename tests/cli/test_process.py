@@ -47,7 +47,7 @@ def test_a_narrow_terminal_gets_a_bar_and_whole_numbers(command):
     assert "━" in shown.decode()
     assert "tortillas" in shown.decode()
     table = click.unstyle(shown.decode()).partition("rank  items")[2]
-    assert "-621.1" in table
+    assert "-529.0" in table
     assert max(map(len, table.splitlines())) <= 80
 
 

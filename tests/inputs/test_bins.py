@@ -137,6 +137,7 @@ def test_bins_that_cannot_apply():
     ("flags", "toml", "items"),
     [
         ("--bins 2", "2", 6),
+        ("--bins age=2", "{age = 2}", 8),
         ("--bins none", '"none"', 82),
         ("--bins 3 --bins age=none", '[3, "age=none"]', 45),
     ],

@@ -228,8 +228,9 @@ def test_intervals_of_pandas_are_categories():
 )
 def test_an_empty_column_is_named(save, text, options, cause):
     source = sm.read(save("a.csv", text), **options)
-    with pytest.raises(sm.InputError, match=cause):
-        sm.describe(source)
+    for run in (sm.describe, sm.closed, sm.rules, sm.evaluate):
+        with pytest.raises(sm.InputError, match=cause):
+            run(source)
     assert sm.describe(source, allow_empty=True).baskets == 0
 
 

@@ -42,7 +42,7 @@ def test_a_long_itemset_says_how_much_is_left_out():
 
 
 def test_explain_gives_the_counts_the_null_model_and_the_penalties():
-    result = sm.mini(OVERLAPPING, min_count=2)
+    result = sm.mini(OVERLAPPING, min_count=2, null_model="paper")
     rows = result.to_arrow().to_pylist()
     first = result.explain(1)
     assert first.startswith("Rank 1: 1, 2, 3, 4\nSeen in 60 of 512 baskets (11.7%)")
@@ -55,12 +55,23 @@ def test_explain_gives_the_counts_the_null_model_and_the_penalties():
     assert wording.probability(later.facts["log10_p_initial"]) in later
 
 
+def test_explain_gives_the_share_of_each_item_that_comes_with_a_pick():
+    noise = [[100 + row % 97, 200 + row % 89] for row in range(2000)]
+    result = sm.mini(
+        [basket + [1, 2, 3] * (row < 100) + [4] * (row < 62) for row, basket in enumerate(noise)]
+    )
+    assert [(row["items"], row["also"]) for row in result.to_arrow().to_pylist()] == [([1, 2, 3], [4])]
+    assert "expected from how common its items are and how long the baskets are" in result.explain(1)
+    assert "Its baskets often also hold 4 (62.0%)." in result.explain(1)
+    assert str(result).splitlines()[1].split()[:3] == ["rank", "items", "also"]
+
+
 def test_explain_names_the_model_with_the_larger_p_value():
     few_long_baskets = [list(range(30))] * 3 + [[item] for item in range(30, 45)]
     many_short_ones = [[1, 2]] * 3 + [[1], [2]] * 9 + [[item] for item in range(3, 50)]
     models = set()
     for baskets in (few_long_baskets, many_short_ones, [[0, 1]] * 50 + [[2]] * 50):
-        explanation = sm.mini(baskets, 1, min_size=2, significance=None).explain(1)
+        explanation = sm.mini(baskets, 1, min_size=2, significance=None, null_model="paper").explain(1)
         facts = explanation.facts
         model = "item" if facts["log10_p_items"] > facts["log10_p_baskets"] else "basket"
         assert f"decides: the {model} model" in explanation

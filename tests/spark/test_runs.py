@@ -105,14 +105,17 @@ def test_the_session_is_left_as_found(spark, shipping):
     assert "spark-mining dofia: search, round 1 at count 3" in job_descriptions(spark)
 
 
-def test_mini_makes_one_pass_for_each_pick_however_many_candidates(spark):
+@pytest.mark.parametrize(("null_model", "most_a_pick"), [("paper", 1), ("margins", 4)])
+def test_mini_makes_few_passes_for_each_pick_however_many_candidates(spark, null_model, most_a_pick):
     def passes():
-        return sum("mini: rescore" in description for description in job_descriptions(spark))
+        return sum(
+            "mini: count the baskets of a pick" in description for description in job_descriptions(spark)
+        )
 
-    before = passes()
-    report = sm.mini(spread(spark, TABLE, 1), k=4, min_count=2, shipping="shuffled", tasks=1).report
+    before, options = passes(), {"k": 3, "min_count": 2, "null_model": null_model}
+    report = sm.mini(spread(spark, TABLE, 1), shipping="shuffled", tasks=1, **options).report
     assert report.counters["steps"] > 4 * report.patterns
-    assert report.patterns <= passes() - before <= report.patterns + report.counters["rounds"]
+    assert report.patterns <= passes() - before <= most_a_pick * report.patterns + report.counters["rounds"]
 
 
 def test_closing_a_result_leaves_its_twin_alone(spark, connect):
