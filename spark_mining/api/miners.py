@@ -12,7 +12,7 @@ from spark_mining.data.checks import split_keywords
 from spark_mining.data.errors import IncompleteResultWarning
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints, Goal, Query
-from spark_mining.io.inputs import all_options, as_dataset, respelled
+from spark_mining.io.inputs import all_options, as_dataset, require_rows, respelled
 from spark_mining.io.options import InputOptions
 from spark_mining.miners.dofia import Dofia
 from spark_mining.miners.itemsets import Closed, Frequent, Itemsets, Maximal
@@ -101,6 +101,7 @@ def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     reading, constraints, execution, *_ = split_keywords(options, InputOptions, Constraints, Execution, *own)
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
+    require_rows(dataset, execution)
     read_seconds = time.perf_counter() - started
     query = Query(goal, respelled(constraints, dataset))
     result = Result(*backend_for(dataset.rows).mine(dataset, query, execution))

@@ -19,7 +19,7 @@ from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints, Query
 from spark_mining.data.results import Mined
 from spark_mining.io.feed import loose
-from spark_mining.io.inputs import all_options, as_dataset, respelled, spelled_as_in
+from spark_mining.io.inputs import all_options, as_dataset, require_rows, respelled, spelled_as_in
 from spark_mining.io.options import InputOptions
 from spark_mining.io.readers.memory import memory_feed
 from spark_mining.miners.dofia import Dofia
@@ -138,6 +138,7 @@ class _Job:
         self.dataset = as_dataset(
             history, reading, [] if keep is None else [checked_available(keep, self.reading)]
         )
+        require_rows(self.dataset, self.execution)
         self.query = Query(self.goal, respelled(constraints, self.dataset))
         self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
         self.options |= {"time_limit": self.execution.time_limit}

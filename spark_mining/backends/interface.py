@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 
+from spark_mining.backends.tables import Tables
 from spark_mining.data.dataset import Dataset
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Query
@@ -10,7 +11,7 @@ from spark_mining.data.results import Mined
 from spark_mining.io.storage import Storage
 
 
-class Backend(Storage):
+class Backend(Storage, Tables):
     @abstractmethod
     def mine(
         self, dataset: Dataset, query: Query, execution: Execution

@@ -13,6 +13,7 @@ from spark_mining.backends.spark.resources import SparkResources
 from spark_mining.backends.spark.runner import SparkRunner
 from spark_mining.backends.spark.scans import TableSource
 from spark_mining.backends.spark.storage import SparkStorage
+from spark_mining.backends.spark.tables import SparkTables
 from spark_mining.backends.spark.task_output import RowsOnCluster
 from spark_mining.data.dataset import ITEMS, Dataset
 from spark_mining.data.execution import Execution
@@ -21,7 +22,7 @@ from spark_mining.data.results import Mined
 from spark_mining.search.job import mine
 
 
-class SparkBackend(SparkStorage, Backend):
+class SparkBackend(SparkStorage, SparkTables, Backend):
     def mine(
         self, dataset: Dataset, query: Query, execution: Execution
     ) -> tuple[Mined, Callable[[], None] | None]:

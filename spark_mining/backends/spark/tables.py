@@ -10,10 +10,15 @@ from pyspark.sql import functions as sql
 
 from spark_mining.backends.spark.executors import Batches, map_as, map_batches, this_partition
 from spark_mining.backends.spark.frames import from_arrow, quoted, to_arrow
+from spark_mining.backends.tables import Tables
 from spark_mining.data.errors import MiningError
 
 _POSITION = "_spark_mining_position"
 _SIZES = pa.schema({"partition": pa.int64(), "rows": pa.int64()})
+
+
+class SparkTables(Tables):
+    pass
 
 
 def first_rows(frame: DataFrame, keys: list[tuple[str, str]], limit: int) -> tuple[pa.Table, np.ndarray]:
