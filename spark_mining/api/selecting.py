@@ -21,14 +21,14 @@ def select(mined: Mined, mask: Any) -> Mined:
         chosen = rows.filter(_as_booleans(mask, total))
         count = len(chosen)
     else:
-        from spark_mining.backends.spark import excerpts
+        from spark_mining.backends.spark import tables
 
-        if excerpts.is_condition(mask):
+        if tables.is_condition(mask):
             chosen = rows.where(mask)
             count = chosen.count()
         else:
             booleans = _as_booleans(mask, total)
-            chosen, count = excerpts.masked(rows, booleans), int(booleans.sum())
+            chosen, count = tables.masked(rows, booleans), int(booleans.sum())
     report = replace(deepcopy(mined.report), patterns=count)
     report.notes.append(f"`select` kept {count:,} of {total:,} rows.")
     return Mined(chosen, report, mined.group_by, _details(mined))

@@ -5,11 +5,11 @@ from typing import Any
 
 from spark_mining.api.recommend import QUERY
 from spark_mining.data import quest
+from spark_mining.data.dataset import SIDES
 from spark_mining.miners.dofia import Dofia
 from spark_mining.miners.itemsets import Closed
 from spark_mining.miners.mini import Mini
 from spark_mining.miners.recommend import evaluation
-from spark_mining.miners.rules import SIDES
 from spark_mining.miners.rules.measures import MEASURES
 
 

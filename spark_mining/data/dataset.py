@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 ITEMS = "items"
+ANTECEDENT, CONSEQUENT = SIDES = ("antecedent", "consequent")
 
 Rows: TypeAlias = "pa.Table | DataFrame"
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from spark_mining.data.arrow import to_arrow
-from spark_mining.search.groups import _ranks
+from spark_mining.data.arrow import to_arrow, to_numpy
 
 
 def split_groups(table: pa.Table, group_by: Sequence[str]) -> tuple[pa.Table, list[pa.Table]]:
@@ -29,3 +29,11 @@ def with_keys(keys: pa.Table, tables: Sequence[pa.Table]) -> pa.Table:
     rows = pa.concat_tables(tables if len(keys) else [tables[0][:0]])
     owners = keys.take(to_arrow(np.repeat(np.arange(len(keys)), [len(each) for each in tables[: len(keys)]])))
     return pa.table(owners.columns + rows.columns, names=keys.column_names + rows.column_names)
+
+
+def _ranks(keys: pa.Array) -> np.ndarray:
+    """Null first and then NaN. PyArrow's own way to ask for that differs between its releases."""
+    ranks = to_numpy(pc.rank(keys, tiebreaker="dense")).astype(np.int64)
+    ranks[to_numpy(keys.is_null(nan_is_null=True))] = 0
+    ranks[to_numpy(keys.is_null())] = -1
+    return ranks

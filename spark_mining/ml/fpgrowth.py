@@ -14,9 +14,9 @@ from spark_mining.backends.spark.resources import Shipment, ship
 from spark_mining.backends.spark.rules import cut_itemsets, with_side_counts
 from spark_mining.data import checks
 from spark_mining.data.codebook import Codebook
-from spark_mining.data.dataset import ITEMS, Dataset
+from spark_mining.data.dataset import ITEMS, SIDES, Dataset
 from spark_mining.data.errors import InputError
-from spark_mining.miners.rules import SIDES, Rules
+from spark_mining.miners.rules import Rules
 from spark_mining.ml.params import HasOptions, OptionParam, real, whole
 from spark_mining.ml.stages import MinedModel, Miner
 from spark_mining.search.matches import Catalog

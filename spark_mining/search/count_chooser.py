@@ -81,7 +81,7 @@ def at_chosen_count(solver: Solver[Answer], rounds: Rounds, search: Search, pati
         chosen = _descend(on_fewer_rows, on_driver, search, *budgets)
         # Only a user's choice puts data this small on the shuffled path, which must then do the search.
         is_final = rounds.runner.scans_locally or search.is_overdue
-        return chosen if is_final else miner(rounds, replace(search, min_count=chosen.count), chosen)
+        return chosen if is_final else solver(rounds, replace(search, min_count=chosen.count), chosen)
     scaled = _scaled(search, sample, share)
     count = _descend(on_fewer_rows, replace(on_driver, checkpoints=None), scaled, *budgets).count
     counts = ladder(search.min_count, _highest_count(search))

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from spark_mining.data.arrow import sizes_of, to_numpy
+from spark_mining.data.arrow import sizes_of
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError, LimitError
 from spark_mining.data.execution import Execution
@@ -42,14 +41,6 @@ class _Turns:
         finally:
             if has_turn:
                 self._lock.release()
-
-
-def _ranks(keys: pa.Array) -> np.ndarray:
-    """Null first and then NaN. PyArrow's own way to ask for that differs between its releases."""
-    ranks = to_numpy(pc.rank(keys, tiebreaker="dense")).astype(np.int64)
-    ranks[to_numpy(keys.is_null(nan_is_null=True))] = 0
-    ranks[to_numpy(keys.is_null())] = -1
-    return ranks
 
 
 def mine_groups(

@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from spark_mining.data.arrow import lists_of, to_arrow
 from spark_mining.data.codebook import Codebook
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.dataset import ANTECEDENT, ITEMS, SIDES
 from spark_mining.kernels import prefix_trees
 from spark_mining.kernels.arrays import Ragged, offsets_of
 from spark_mining.kernels.prefix_trees import Forest, Scratch
 from spark_mining.kernels.rows import count_values, take_rows
-from spark_mining.miners.rules import ANTECEDENT, SIDES
 
 MATCHES_PER_CALL = 1 << 21
 

@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from spark_mining.data.arrow import lists_of
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.dataset import ANTECEDENT, CONSEQUENT, ITEMS
 from spark_mining.kernels.arrays import Ragged, offsets_of
 from spark_mining.kernels.best_items import Offers, Shortlist, suggest
-from spark_mining.miners.rules import ANTECEDENT, CONSEQUENT
 from spark_mining.search.matches import Answers, Catalog, build_forest, held_patterns
 
 SUGGESTIONS_PER_CALL = 1 << 22

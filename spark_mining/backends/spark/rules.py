@@ -16,9 +16,9 @@ from spark_mining.backends.spark.frames import arrow_schema, from_arrow, quoted,
 from spark_mining.backends.spark.jobs import cancellable, described
 from spark_mining.backends.spark.resources import Shipment, SparkResources, computed, ship
 from spark_mining.backends.spark.scans import pinned
-from spark_mining.data.dataset import ITEMS, Dataset
+from spark_mining.data.dataset import ANTECEDENT, CONSEQUENT, ITEMS, SIDES, Dataset
 from spark_mining.data.results import Mined
-from spark_mining.miners.rules import ANTECEDENT, CONSEQUENT, SIDES, Rules
+from spark_mining.miners.rules import Rules
 from spark_mining.miners.rules.derivation import SHAPE, Derivation, cuts_of
 from spark_mining.miners.rules.measures import MEASURES, Counts, measures, passing
 from spark_mining.search.matches import Catalog, Matcher

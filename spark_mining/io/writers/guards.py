@@ -13,10 +13,9 @@ import pyarrow as pa
 
 from spark_mining.data.arrow import is_list
 from spark_mining.data.checks import is_uri
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.dataset import ANTECEDENT, ITEMS
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.io.writers.text import is_text
-from spark_mining.miners.rules import ANTECEDENT
 
 ITEM_COLUMNS = (ITEMS, ANTECEDENT)
 

@@ -4,13 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from spark_mining.data import checks
+from spark_mining.data.dataset import ANTECEDENT, CONSEQUENT, SIDES
 from spark_mining.data.errors import OptionError
 from spark_mining.data.query import Constraints
 from spark_mining.miners.itemsets import Frequent
-
-ANTECEDENT = "antecedent"
-CONSEQUENT = "consequent"
-SIDES = (ANTECEDENT, CONSEQUENT)
 
 
 @dataclass(kw_only=True)

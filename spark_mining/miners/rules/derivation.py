@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.data.cleaning import clean, is_among
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.dataset import ITEMS, SIDES
 from spark_mining.data.errors import LimitError
 from spark_mining.data.group_keys import split_groups
 from spark_mining.data.query import Constraints, Query
@@ -18,7 +18,7 @@ from spark_mining.data.results import Mined
 from spark_mining.kernels.arrays import Ragged
 from spark_mining.miners.itemsets.costs import cost_of_itemsets, memory_left
 from spark_mining.miners.itemsets.limits import ALLOWANCE, Advice, trial_limit
-from spark_mining.miners.rules import SIDES, RuleItemsets, Rules
+from spark_mining.miners.rules import RuleItemsets, Rules
 from spark_mining.miners.rules.measures import MEASURES, Counts, measures, passing
 from spark_mining.search.groups import group_name
 from spark_mining.search.matches import Catalog, Matcher, build_forest, places_of
