@@ -1,39 +1,163 @@
-"""The five miners."""
+"""The functions that mine itemsets, and the keywords that every miner shares."""
 
 import dataclasses
+import inspect
+import os
 import time
 import warnings
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from spark_mining.api.named_items import notes_on_mined
 from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
-from spark_mining.data.checks import split_keywords
+from spark_mining.data.checks import declared, split_keywords
 from spark_mining.data.errors import IncompleteResultWarning
-from spark_mining.data.execution import Execution
+from spark_mining.data.execution import Execution, Progress
 from spark_mining.data.query import Constraints, Goal, Query
 from spark_mining.io.inputs import all_options, as_dataset, require_rows, respelled
 from spark_mining.io.options import InputOptions
+from spark_mining.miners import spec_of
 from spark_mining.miners.dofia import Dofia
-from spark_mining.miners.itemsets import Closed, Frequent, Itemsets, Maximal
+from spark_mining.miners.itemsets import Closed, Frequent, Maximal
 from spark_mining.miners.mini import Mini
 
+Columns = str | Sequence[str]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-def closed(data: Any, **options: Any) -> Result:
+_LAYOUT_HELP = {
+    "basket, item": "In a table of one item a row, the columns that name the basket and hold the item.",
+    "item_list": "The column that holds a whole basket. It is `items` by default.",
+    "text": "A column of text, each row of which is a basket of words.",
+    "layout": "baskets, onehot, quantities or table, where the items lie across the columns.",
+    "group_by": "Columns whose every group is mined on its own.",
+    "time_limit": "Seconds, after which the rows found so far are returned with a warning.",
+}
+
+
+class MoreOptions(TypedDict, total=False):
+    """The rarer keywords that every miner takes. docs/python.md describes them."""
+
+    bins: Any
+    ignore_columns: Columns
+    where: str | None
+    item_type: str
+    item_separator: str | None
+    ignore_case: bool
+    stop_words: Columns | None
+    input_format: str | None
+    separator: str | None
+    encoding: str | None
+    header: bool | None
+    skip_lines: int | None
+    sheet: str | None
+    threads: int | None
+    max_patterns: int
+    checkpoint: str | os.PathLike[str] | None
+    allow_empty: bool
+    progress: Progress | None
+    shipping: str
+    max_projection_cells: int
+    tasks: int | None
+    task_budget: int | None
+
+
+def documented(function: Function) -> Function:
+    """Add each keyword's meaning to the docstring, from where the option is declared."""
+    options = [*declared(spec_of(function.__name__)), *declared(Constraints)]
+    meanings = {option.name: option.metadata["help"] for option in options} | _LAYOUT_HELP
+    lines = (f"    {name}: {meaning}" for name, meaning in meanings.items())
+    function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Keywords:", *lines])
+    return function
+
+
+def given(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """The keywords that the caller changed, from a function's `locals()`."""
+    defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
+    changed = {
+        name: arguments[name]
+        for name, default in defaults.items()
+        if default is not inspect.Parameter.empty and arguments[name] is not default
+    }
+    return changed | arguments["options"]
+
+
+@documented
+def closed(
+    data: Any,
+    *,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
+) -> Result:
     """Every frequent itemset that has no superset of the same count. The default support is 0.01."""
-    return mine(data, Closed(), options)
+    return mine(data, Closed, given(closed, locals()))
 
 
-def maximal(data: Any, **options: Any) -> Result:
+@documented
+def maximal(
+    data: Any,
+    *,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
+) -> Result:
     """Every frequent itemset that has no frequent superset. The default support is 0.01."""
-    return mine(data, Maximal(), options)
+    return mine(data, Maximal, given(maximal, locals()))
 
 
-def frequent(data: Any, **options: Any) -> Result:
+@documented
+def frequent(
+    data: Any,
+    *,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
+) -> Result:
     """Every itemset that reaches the threshold. The default support is 0.01."""
-    return mine(data, Frequent(), options)
+    return mine(data, Frequent, given(frequent, locals()))
 
 
+@documented
 def dofia(
     data: Any,
     k: int | None = Dofia.k,
@@ -45,7 +169,22 @@ def dofia(
     closed_only: bool = Dofia.closed_only,
     bound: str = Dofia.bound,
     interval_length: int = Dofia.interval_length,
-    **options: Any,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
 ) -> Result:
     """The k itemsets that are both common and fill most of the baskets they are in.
 
@@ -54,19 +193,10 @@ def dofia(
     too long: see `report.min_count`. `k=None` gives every itemset that reaches the support threshold and
     `min_occupancy`. `bound` changes the work, never the result.
     """
-    goal = Dofia(
-        k=k,
-        min_occupancy=min_occupancy,
-        occupancy_weight=occupancy_weight,
-        occupancy=occupancy,
-        quality=quality,
-        closed_only=closed_only,
-        bound=bound,
-        interval_length=interval_length,
-    )
-    return mine(data, goal, options)
+    return mine(data, Dofia, given(dofia, locals()))
 
 
+@documented
 def mini(
     data: Any,
     k: int = Mini.k,
@@ -75,7 +205,22 @@ def mini(
     significance: float | None = Mini.significance,
     max_candidates: int | None = None,
     max_steps: int | None = None,
-    **options: Any,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
 ) -> Result:
     """Up to k itemsets that chance explains worst, each judged after those before it are known.
 
@@ -84,26 +229,25 @@ def mini(
     It needs no threshold, and reports the one it chose as `report.min_count`. `significance=None` also
     ranks itemsets that could be noise. `max_candidates` and `max_steps` trade exactness for time.
     """
-    goal = Mini(
-        k=k,
-        null_model=null_model,
-        significance=significance,
-        max_candidates=max_candidates,
-        max_steps=max_steps,
+    return mine(data, Mini, given(mini, locals()))
+
+
+def function_for(name: str) -> Callable[..., Result]:
+    """For a registered miner that has no function of its own."""
+    return lambda data, **options: mine(data, spec_of(name), options)
+
+
+def mine(data: Any, goal: Goal | type[Goal], options: dict[str, Any]) -> Result:
+    """Mine on the backend that holds the data. Given a specification, `options` has its keywords too."""
+    owners = (goal,) if isinstance(goal, type) else ()
+    reading, constraints, execution, *asked = split_keywords(
+        options, InputOptions, Constraints, Execution, *owners
     )
-    return mine(data, goal, options)
-
-
-def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
-    """Mine a Spark DataFrame on its session's cluster, and anything else in this process."""
-    # The goal's keywords were taken already, but a misspelt one should still suggest them.
-    own = () if isinstance(goal, Itemsets) else (type(goal),)
-    reading, constraints, execution, *_ = split_keywords(options, InputOptions, Constraints, Execution, *own)
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
     require_rows(dataset, execution)
     read_seconds = time.perf_counter() - started
-    query = Query(goal, respelled(constraints, dataset))
+    query = Query(asked[0] if asked else cast(Goal, goal), respelled(constraints, dataset))
     result = Result(*backend_for(dataset.rows).mine(dataset, query, execution))
 
     report = result.report

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from spark_mining.cli import job_files, messages
-from spark_mining.cli.job import COMMANDS, Command, Job
+from spark_mining.cli.job import Command, Job, commands
 from spark_mining.cli.options import Option, Section
 from spark_mining.data import __version__
 from spark_mining.data.errors import MiningError
@@ -21,7 +21,7 @@ class _Option(click.Option):
     """It has no default of its own, so that only what the user gave is passed on."""
 
     def __init__(self, option: Option, section: Section, hidden: bool = False) -> None:
-        owned = dataclasses.fields(section.owner) if section.owner else ()
+        owned = dataclasses.fields(section.owner)
         default = next((field.default for field in owned if field.name == option.name), None)
         text = option.help + (" May repeat." if option.repeats else "")
         if default and option.metavar:
@@ -45,13 +45,22 @@ class _Sectioned(click.Command):
                 formatter.write_dl(records, col_max=26)
 
 
-class _InOrder(click.Group):
+class _Commands(click.Group):
+    """Made when they are asked for, so that a miner may be registered at any time."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [*commands(), "run", "compile"]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name == "run":
+            return click.Command(
+                "run", params=[*_RUN_OPTIONS, *_overrides()], callback=run_file, help=run_file.__doc__
+            )
+        return _command(name, commands()[name]) if name in commands() else super().get_command(ctx, name)
 
 
 @click.group(
-    cls=_InOrder,
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog=f"Start with: spark-mining mini FILE\n\n{_EXIT_CODES}",
 )
@@ -80,22 +89,25 @@ def _command(name: str, command: Command) -> click.Command:
     )
 
 
-for _name, _each in COMMANDS.items():
-    group.add_command(_command(_name, _each))
-
-
 def _overrides() -> list[click.Parameter]:
     """Any command's options. Where two share a name, the first takes all that the second does."""
     first: dict[str | None, click.Parameter] = {}
-    for option in _options((section for each in COMMANDS.values() for section in each.sections), hidden=True):
+    for option in _options(
+        (section for each in commands().values() for section in each.sections), hidden=True
+    ):
         first.setdefault(option.name, option)
     return [click.Option(["--input"], multiple=True, hidden=True), *first.values()]
 
 
-@group.command("run", params=_overrides())
-@click.argument("file", metavar="JOB.toml")
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Fill in ${KEY}. May repeat.")
-@click.option("--check", is_flag=True, help="Check the job and its parameters, and do no more.")
+_RUN_OPTIONS = (
+    click.Argument(["file"], metavar="JOB.toml"),
+    click.Option(
+        ["--set", "settings"], multiple=True, metavar="KEY=VALUE", help="Fill in ${KEY}. May repeat."
+    ),
+    click.Option(["--check"], is_flag=True, help="Check the job and its parameters, and do no more."),
+)
+
+
 def run_file(file: str, settings: tuple[str, ...], check: bool, **values: Any) -> Job | None:
     """A command and its options, from a file.
 

@@ -10,12 +10,15 @@ from spark_mining.cli.options import Option, Section
 from spark_mining.cli.source import InputPlace, Spark
 from spark_mining.data import checks
 from spark_mining.data.checks import is_uri, refuse_unknown
+from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import OptionError
-from spark_mining.data.query import Constraints
+from spark_mining.data.query import Constraints, Goal
 from spark_mining.io.options import InputOptions
 from spark_mining.io.writers.destination import Destination
 from spark_mining.io.writers.guards import refuse_shared_columns
-from spark_mining.miners.rules import Rules
+from spark_mining.miners import SPECIFICATIONS
+from spark_mining.miners.dofia import Dofia
+from spark_mining.miners.recommend import Evaluate, Recommend
 
 
 @dataclass(frozen=True)
@@ -36,61 +39,44 @@ class Command:
 _SOURCE = options.SOURCE.without("queries")
 _COMMON = (options.READING, options.OUTPUT, options.SPARK)
 _MINING = (options.CONSTRAINTS, _SOURCE, *_COMMON, options.EXECUTION)
-_BEST_PATTERN = (options.DOFIA.without("k"), options.CONSTRAINTS)
-_RECOMMENDING = (
-    *_COMMON,
-    options.EXECUTION.only("threads", "time_limit", "allow_empty", "max_projection_cells"),
+_RECOMMENDING = options.EXECUTION.only("threads", "time_limit", "allow_empty", "max_projection_cells")
+_DESCRIBE = Command(
+    "What was understood of INPUT, and what thresholds keep.",
+    (
+        _SOURCE,
+        options.READING,
+        options.CONSTRAINTS.only("exclude", "max_basket_size"),
+        Section("Output", Destination, (Option("format", "{table,jsonl}", "Tables, or one JSON object."),)),
+        options.SPARK,
+        options.EXECUTION.only("allow_empty"),
+    ),
 )
-_ONE_PERCENT = "The default --min-support is 0.01."
+_GENERATE = Command(
+    "Synthetic baskets with planted patterns.", (options.QUEST, options.GENERATED, options.SPARK)
+)
 
-COMMANDS = {
-    "dofia": Command(
-        "Patterns that are common and fill most of their baskets.",
-        (options.DOFIA, *_MINING),
-        "The default --min-support is 0.005, or more where that would take too long.",
-    ),
-    "mini": Command(
-        "Patterns that chance explains worst, without repeats.",
-        (options.MINI, *_MINING),
-        "It needs no threshold, and says which --min-count it chose.",
-    ),
-    "closed": Command("Frequent itemsets with no superset of the same count.", _MINING, _ONE_PERCENT),
-    "maximal": Command("Frequent itemsets with no frequent superset.", _MINING, _ONE_PERCENT),
-    "frequent": Command("Every itemset that reaches the threshold.", _MINING, _ONE_PERCENT),
-    "rules": Command(
-        "Association rules: if these items, then that one.", (options.RULES, *_MINING), _ONE_PERCENT
-    ),
-    "recommend": Command(
-        "The best pattern of INPUT within each of --queries.",
-        (options.METHOD, *_BEST_PATTERN, options.SOURCE, *_RECOMMENDING),
-    ),
-    "evaluate": Command(
-        "Leave-one-out precision, recall and F1 of recommend.",
-        (options.METHOD, options.EVALUATION, *_BEST_PATTERN, _SOURCE, *_RECOMMENDING),
-    ),
-    "describe": Command(
-        "What was understood of INPUT, and what thresholds keep.",
-        (
-            _SOURCE,
-            options.READING,
-            options.CONSTRAINTS.only("exclude", "max_basket_size"),
-            Section(
-                "Output", Destination, (Option("format", "{table,jsonl}", "Tables, or one JSON object."),)
-            ),
-            options.SPARK,
-            options.EXECUTION.only("allow_empty"),
-        ),
-    ),
-    "generate": Command(
-        "Synthetic baskets with planted patterns.", (options.QUEST, options.GENERATED, options.SPARK)
-    ),
-}
+
+def commands() -> dict[str, Command]:
+    """One for each registered miner, and the two that do not mine."""
+    mining = {name: _command_of(specification) for name, specification in SPECIFICATIONS.items()}
+    return mining | {"describe": _DESCRIBE, "generate": _GENERATE}
+
+
+def _command_of(specification: type[Goal]) -> Command:
+    own = options.section_of(f"Options of {specification.name}", specification)
+    if not issubclass(specification, Recommend):
+        return Command(specification.summary, (own, *_MINING), specification.threshold_help)
+    best_pattern = options.section_of("Options of dofia", Dofia).without("k")
+    source = _SOURCE if specification is Evaluate else options.SOURCE
+    return Command(
+        specification.summary, (own, best_pattern, options.CONSTRAINTS, source, *_COMMON, _RECOMMENDING)
+    )
 
 
 class Job:
     def __init__(self, name: str, given: Mapping[str, Any], file: str | None = None) -> None:
         self.name, self.given, self.file = name, dict(given), file
-        self.command = COMMANDS[name]
+        self.command = commands()[name]
         refuse_unknown(given, [*self.command.options, *(["input"] if self.command.reads else [])])
         self.destination = Destination(**self._given_for(Destination))
         self.spark = Spark(**self._given_for(Spark))
@@ -105,10 +91,13 @@ class Job:
         self.keywords = {key: value for key, value in given.items() if key not in own}
         """For the function of the same name."""
         for section in self.command.sections:
-            if section.owner is not None:
-                section.owner(**self._given_for(section.owner))
+            section.owner(**self._given_for(section.owner))
         InputOptions(**self.reading).check_complete()
-        self._check_rules()
+        self.goal = (
+            SPECIFICATIONS[name](**self._given_for(SPECIFICATIONS[name])) if name in SPECIFICATIONS else None
+        )
+        if self.goal is not None:
+            self.goal.check(Constraints(**self._given_for(Constraints)))
         self._check_recommending()
         self._check_format()
         self._check_runner()
@@ -119,15 +108,9 @@ class Job:
         names = {field.name for field in dataclasses.fields(owner)}
         return {key: value for key, value in self.given.items() if key in names}
 
-    def _check_rules(self) -> None:
-        if self.name == "rules":
-            Rules(**self._given_for(Rules)).itemsets_needed(Constraints(**self._given_for(Constraints)))
-
     def _check_recommending(self) -> None:
         if self.name == "recommend" and "queries" not in self.given:
             raise OptionError("Give `queries`, a file of what is on offer in each query.")
-        if "method" in self.keywords:
-            checks.choice("method", self.keywords["method"], ("dofia", "maximal"))
         if "weights" in self.keywords:
             self.keywords["weights"] = dict(map(_weight, self.keywords["weights"]))
 
@@ -150,10 +133,8 @@ class Job:
             )
 
     def columns(self) -> list[str]:
-        """The result's, as far as the options tell. This imports the engine, which `--help` must not."""
-        from spark_mining.cli.columns import result_columns
-
-        return [*InputOptions(**self.reading).group_by, *result_columns(self.name, self.keywords)]
+        """The result's, known before mining so that an output can be refused early."""
+        return [*InputOptions(**self.reading).group_by, *(self.goal.columns if self.goal else [ITEMS])]
 
     @property
     def uses_catalog(self) -> bool:

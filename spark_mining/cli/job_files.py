@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from spark_mining.cli.job import COMMANDS, Job
+from spark_mining.cli.job import Job, commands
 from spark_mining.cli.options import Option
 from spark_mining.data import checks
 from spark_mining.data.checks import refuse_unknown
@@ -41,9 +41,9 @@ def load(path: str, settings: Sequence[str], overrides: Mapping[str, Any]) -> Jo
     """`settings` are the KEY=VALUE of --set, and `overrides` the other options of the command line."""
     table = _read(path)
     try:
-        name = checks.choice("command", table.pop("command", None), COMMANDS)
+        name = checks.choice("command", table.pop("command", None), commands())
         defaults = table.pop("parameters", {})
-        known = COMMANDS[name].options | ({"input": _INPUT} if COMMANDS[name].reads else {})
+        known = commands()[name].options | ({"input": _INPUT} if commands()[name].reads else {})
         keys = {key.replace("-", "_"): value for key, value in table.items()}
         if len(keys) < len(table):
             raise OptionError("An option is given twice, with dashes and with underscores.")

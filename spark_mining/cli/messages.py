@@ -11,11 +11,11 @@ from typing import TextIO
 
 import click
 
-from spark_mining.cli.job import COMMANDS
+from spark_mining.cli.job import commands
 from spark_mining.data.errors import MiningError
 from spark_mining.report.wording import label
 
-_OPTIONS = {name: option for command in COMMANDS.values() for name, option in command.options.items()}
+_OPTIONS = {name: option for command in commands().values() for name, option in command.options.items()}
 _KEYWORD = re.compile(r"`(\w+)(?:=([^`]+))?`")
 _LABELS = {"error": ("Error: ", "red"), "note": ("Note: ", "yellow")}
 

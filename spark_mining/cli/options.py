@@ -1,4 +1,4 @@
-"""Every option, declared once for the command line and for job files.
+"""The options of the command line and of job files. A miner's own come from its specification.
 
 An option only turns text into a value. Its default and its checks belong to the dataclass that owns it.
 """
@@ -9,14 +9,12 @@ from typing import Any
 import click
 
 from spark_mining.cli.source import InputPlace, Spark
-from spark_mining.data.execution import SHIPPING, Execution
+from spark_mining.data.checks import declared
+from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints
 from spark_mining.data.quest import Quest
 from spark_mining.io.options import ITEM_TYPES, LAYOUTS, InputOptions
 from spark_mining.io.writers.destination import Destination
-from spark_mining.miners.dofia import BOUNDS, OCCUPANCIES, QUALITIES, Dofia
-from spark_mining.miners.mini import NULL_MODELS, Mini
-from spark_mining.miners.rules import Rules
 
 _KINDS: dict[str, click.ParamType] = {
     "N": click.INT,
@@ -40,7 +38,7 @@ class OrNone(click.ParamType):
 class Option:
     name: str
     metavar: str
-    """N is a whole number, X or SECONDS any number, and nothing a flag. A final ... lets it repeat."""
+    """As in `checks.option`."""
     help: str
 
     @property
@@ -62,7 +60,7 @@ class Option:
 @dataclass(frozen=True)
 class Section:
     title: str
-    owner: type | None
+    owner: type
     options: tuple[Option, ...]
 
     def without(self, *names: str) -> "Section":
@@ -72,74 +70,20 @@ class Section:
         return Section(self.title, self.owner, tuple(each for each in self.options if each.name in names))
 
 
-def _section(title: str, owner: type | None, *options: tuple[str, str, str]) -> Section:
+def _section(title: str, owner: type, *options: tuple[str, str, str]) -> Section:
     return Section(title, owner, tuple(Option(*option) for option in options))
+
+
+def section_of(title: str, owner: type) -> Section:
+    """The options that a dataclass declares on its own fields."""
+    return Section(title, owner, tuple(Option(field.name, **field.metadata) for field in declared(owner)))
 
 
 def _choice(choices: tuple[str, ...]) -> str:
     return "{" + ",".join(choices) + "}"
 
 
-DOFIA = _section(
-    "DOFIA",
-    Dofia,
-    ("k", "N|all", "How many patterns."),
-    ("min_occupancy", "X", "The least share of its baskets that a pattern fills, from 0 to 1."),
-    ("occupancy_weight", "X", "How much occupancy counts against support."),
-    ("occupancy", _choice(OCCUPANCIES), "How occupancy is averaged over baskets."),
-    ("quality", _choice(QUALITIES), "How support and occupancy make one score."),
-    ("closed_only", "", "Leave out a pattern if a larger one has the same count."),
-    ("bound", _choice(BOUNDS), "The pruning bound. It changes the work, never the result."),
-    ("interval_length", "N", "The step of the interval bound."),
-)
-MINI = _section(
-    "MINI",
-    Mini,
-    ("k", "N", "The most patterns to pick."),
-    (
-        "null_model",
-        _choice(tuple(NULL_MODELS)),
-        "What chance keeps. The paper's finds false patterns in shop data.",
-    ),
-    ("significance", "X|none", "Skip patterns that could be noise at this level."),
-    ("max_candidates", "N", "Re-rank only this many candidates. The result may not be exact."),
-    ("max_steps", "N", "Stop re-ranking after this many steps."),
-)
-RULES = _section(
-    "Rules",
-    Rules,
-    ("min_confidence", "X", "The least confidence, from 0 to 1."),
-    ("min_lift", "X", "The least lift."),
-    ("min_leverage", "X", "The least leverage."),
-    ("min_conviction", "X", "The least conviction."),
-    ("max_log10_p", "X", "The largest p-value, as a power of ten such as -6."),
-    ("antecedent_contains", "ITEM...", "An item that the 'if' side must hold."),
-    ("consequent_contains", "ITEM...", "An item that the 'then' side must hold."),
-    ("max_consequent_size", "N|none", "The most items on the 'then' side."),
-)
-METHOD = _section(
-    "Method",
-    None,
-    ("method", "{dofia,maximal}", "The best pattern by DOFIA (the default), or the largest maximal one."),
-)
-EVALUATION = _section(
-    "Evaluation",
-    None,
-    ("available", "COLUMN", "The list of what was on offer to each basket. By default, every item."),
-    ("weights", "ITEM=X...", "How much an item counts. The others count 1."),
-)
-CONSTRAINTS = _section(
-    "Thresholds and constraints",
-    Constraints,
-    ("min_support", "X", "The least share of baskets that hold a pattern, such as 0.01."),
-    ("min_count", "N", "The same as a number of baskets."),
-    ("min_size", "N", "The fewest items in a pattern."),
-    ("max_size", "N", "The most items in a pattern."),
-    ("must_contain", "ITEM...", "An item that every pattern holds."),
-    ("within", "ITEM...", "Patterns hold only these items."),
-    ("exclude", "ITEM...", "Remove this item from the data first."),
-    ("max_basket_size", "N", "Drop baskets with more items than this."),
-)
+CONSTRAINTS = section_of("Thresholds and constraints", Constraints)
 SOURCE = _section(
     "Input",
     InputPlace,
@@ -186,17 +130,7 @@ SPARK = _section(
     Spark,
     ("master", "URL", "Run on Spark: local[*], spark://HOST:7077, yarn, or sc://HOST for Connect."),
 )
-EXECUTION = _section(
-    "Running",
-    Execution,
-    ("threads", "N", "How many threads mine in process. One a core by default."),
-    ("time_limit", "SECONDS", "Stop searching after this long, with exit code 4."),
-    ("max_patterns", "N", "Fail, with exit code 4, rather than find more patterns."),
-    ("checkpoint", "FOLDER", "Save a ranked search between rounds, and resume from it."),
-    ("allow_empty", "", "Take an input with no baskets as an empty result."),
-    ("shipping", _choice(SHIPPING), "How baskets reach Spark's workers."),
-    ("max_projection_cells", "N", "The most items, over all baskets, that one Spark worker is sent."),
-)
+EXECUTION = section_of("Running", Execution)
 QUEST = _section(
     "Data",
     Quest,

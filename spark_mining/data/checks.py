@@ -1,4 +1,4 @@
-"""Checks of options. Each check of a value returns it as a plain Python object."""
+"""Declaring options, and checking them. Each check of a value returns it as a plain Python object."""
 
 import dataclasses
 import difflib
@@ -10,6 +10,21 @@ from decimal import Decimal
 from typing import Any
 
 from spark_mining.data.errors import OptionError
+
+
+def option(default: Any, metavar: str | Iterable[str], help: str) -> Any:
+    """A dataclass field from which a command's option, a job file's key and an estimator's Param derive.
+
+    `metavar` says what it takes: N a whole number, X or SECONDS any number, nothing a flag, a collection
+    one of its members, and any other word text. `|none` lets it be None, and a final `...` lets it repeat.
+    """
+    shown = metavar if isinstance(metavar, str) else "{" + ",".join(metavar) + "}"
+    return dataclasses.field(default=default, metadata={"metavar": shown, "help": help})
+
+
+def declared(owner: Any) -> list[dataclasses.Field[Any]]:
+    """The fields of a dataclass that were made by `option`."""
+    return [field for field in dataclasses.fields(owner) if field.metadata]
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from spark_mining.data import checks
-from spark_mining.data.checks import is_uri
+from spark_mining.data.checks import is_uri, option
 from spark_mining.data.errors import OptionError
 
 SHIPPING = ("auto", "whole", "shuffled")
@@ -28,16 +28,20 @@ class Phase(str):
 
 @dataclass(kw_only=True)
 class Execution:
-    threads: int | None = None
-    time_limit: float | None = None
-    max_patterns: int = 50_000_000
-    checkpoint: str | os.PathLike[str] | None = None
-    allow_empty: bool = False
+    threads: int | None = option(None, "N", "How many threads mine in process. One a core by default.")
+    time_limit: float | None = option(
+        None, "SECONDS", "Stop searching after this long, with an incomplete result."
+    )
+    max_patterns: int = option(50_000_000, "N", "Fail rather than find more patterns.")
+    checkpoint: str | os.PathLike[str] | None = option(
+        None, "FOLDER", "Save a ranked search between rounds, and resume from it."
+    )
+    allow_empty: bool = option(False, "", "Take an input with no baskets as an empty result.")
     progress: Progress | None = None
-    shipping: str = "auto"
-    """How baskets reach Spark's workers: whole, shuffled by prefix, or whichever suits their size."""
-    max_projection_cells: int = 32_000_000
-    """The most items, summed over baskets, that one Spark worker is sent."""
+    shipping: str = option("auto", SHIPPING, "How baskets reach Spark's workers.")
+    max_projection_cells: int = option(
+        32_000_000, "N", "The most items, over all baskets, that one Spark worker is sent."
+    )
     tasks: int | None = None
     """How many tasks a round has. By default it follows the cores."""
     task_budget: int | None = None

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from spark_mining.data import checks
+from spark_mining.data.checks import option
 from spark_mining.data.errors import OptionError
 
 LOWEST_DEFAULT_COUNT = 2
@@ -29,14 +30,16 @@ def count_for_support(support: float, baskets: int) -> int:
 class Constraints:
     """The options that every miner shares and that change its result."""
 
-    min_support: float | None = None
-    min_count: int | None = None
-    min_size: int = 1
-    max_size: int | None = None
-    must_contain: tuple[Any, ...] = ()
-    within: tuple[Any, ...] | None = None
-    exclude: tuple[Any, ...] = ()
-    max_basket_size: int | None = None
+    min_support: float | None = option(
+        None, "X", "The least share of baskets that hold a pattern, such as 0.01."
+    )
+    min_count: int | None = option(None, "N", "The same as a number of baskets.")
+    min_size: int = option(1, "N", "The fewest items in a pattern.")
+    max_size: int | None = option(None, "N", "The most items in a pattern.")
+    must_contain: tuple[Any, ...] = option((), "ITEM...", "An item that every pattern holds.")
+    within: tuple[Any, ...] | None = option(None, "ITEM...", "Patterns hold only these items.")
+    exclude: tuple[Any, ...] = option((), "ITEM...", "Remove this item from the data first.")
+    max_basket_size: int | None = option(None, "N", "Drop baskets with more items than this.")
 
     def __post_init__(self) -> None:
         if self.min_support is not None and self.min_count is not None:
@@ -78,6 +81,29 @@ class Goal:
     """Its options that can leave a result empty."""
     format_1_options: ClassVar[dict[str, Any]] = {}
     """Options that stored files of format 1 lack, with the values that then applied."""
+
+    summary: ClassVar[str]
+    """A line for the command's help."""
+    threshold_help: ClassVar[str] = "It needs no threshold, and says which --min-count it chose."
+    noun: ClassVar[str] = "pattern"
+    """What one row is."""
+    headline: ClassVar[str] = "{rows} from {baskets}"
+    question: ClassVar[str] = ""
+    """What it answers, for the top of the report page."""
+    meanings: ClassVar[dict[str, str]] = {}
+    """Of its columns, where report/glossary.py has none or another."""
+    figure: ClassVar[str] = "bars"
+    """One of the kinds in report/figures.py."""
+    caption: ClassVar[str] = (
+        "The first itemsets with their counts, and how many itemsets there are of each size."
+    )
+    leading_columns: ClassVar[tuple[tuple[str, str], ...]] = (("rank", "ascending"),)
+    """The sort keys that put the rows most worth seeing first."""
+    suggestion_scores: ClassVar[tuple[str, ...]] = ("support", "count")
+    """The columns that `suggest` can go by, the default first."""
+
+    def check(self, constraints: Constraints) -> None:
+        """Refuse shared options that conflict with its own, before a long read."""
 
     @property
     def top_k(self) -> int | None:

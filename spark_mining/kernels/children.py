@@ -17,6 +17,7 @@ from spark_mining.kernels.state import (
     NO_ROOM,
     OPENED,
     REJECTED,
+    SCRATCH_BITMAPS,
     State,
 )
 
@@ -29,7 +30,7 @@ _LONG_ROW = 256
 def has_room(state: State, top: int, words: int, columns_end: int, tail_size: int) -> bool:
     """Whether a node fits, together with the most scratch that a bound may use above it."""
     progress = state.progress[0]
-    scratch = (tail_size + 160) * words + 2048
+    scratch = (tail_size + SCRATCH_BITMAPS) * words
     return top + scratch <= progress.stack_capacity and columns_end <= progress.column_capacity
 
 

@@ -7,8 +7,26 @@ shortest of the rows that have v tail items, so every bound is one scan from sho
 from spark_mining.kernels.bitmaps import count_both, select_at_least
 from spark_mining.kernels.compiler import helper, inlined
 from spark_mining.kernels.machine import Pointer, Record, at
-from spark_mining.kernels.nodes import bar_column, column_rows, count_extensions, count_length, recount_tail
-from spark_mining.kernels.state import F1, PRODUCT, ROUNDING, SUM, State
+from spark_mining.kernels.nodes import (
+    bar_column,
+    column_rows,
+    count_extensions,
+    count_length,
+    recount_tail,
+    scratch,
+)
+from spark_mining.kernels.state import (
+    F1,
+    FULL_ROWS,
+    HOPEFUL_ROWS,
+    OTHER_ROWS,
+    PLANES,
+    PRODUCT,
+    ROUNDING,
+    SPARE_ROWS,
+    SUM,
+    State,
+)
 
 # How a possible itemset stands against the k-th best. A tie is one that only the items can settle.
 _WORSE, _TIED, _BETTER = range(3)
@@ -171,9 +189,11 @@ def _may_precede_cutoff(state: State, node: Record) -> bool:
 
 
 @helper
-def _split_off_full_rows(state: State, node: Record, full: Pointer, others: Pointer) -> tuple[int, float]:
+def _split_off_full_rows(state: State, node: Record, depth: int) -> tuple[int, float]:
     """Remark 1: rows that hold the whole tail support every descendant. Returns their count and total."""
     rows, lengths = at(state.stack, node.rows), at(state.stack, node.lengths)
+    full, others = scratch(state, node, FULL_ROWS), scratch(state, node, OTHER_ROWS)
+    select_at_least(full, rows, scratch(state, node, PLANES), depth, node.end - node.tail, node.words)
     count, total, word = 0, 0.0, 0
     for index in range(node.words):
         others[index] = rows[index] & ~full[index]
@@ -187,17 +207,93 @@ def _split_off_full_rows(state: State, node: Record, full: Pointer, others: Poin
 
 
 @helper
-def _baskets_lost_per_item(state: State, node: Record, planes: Pointer, depth: int, spare: Pointer) -> float:
+def _baskets_lost_per_item(state: State, node: Record, depth: int) -> float:
     """Each added item loses the baskets that lack it, and one basket lacks only so many of the tail."""
     rows, shifts, words = at(state.stack, node.rows), at(state.stack, node.shifts), node.words
+    planes, long_enough = scratch(state, node, PLANES), scratch(state, node, SPARE_ROWS)
     least_extension = commonest = 0
     for bit in range(depth - 1, -1, -1):
-        select_at_least(spare, rows, planes, depth, least_extension + (1 << bit), words)
-        least_extension += (count_both(spare, spare, shifts, words) == node.count) << bit
+        select_at_least(long_enough, rows, planes, depth, least_extension + (1 << bit), words)
+        least_extension += (count_both(long_enough, long_enough, shifts, words) == node.count) << bit
     for column in range(node.tail, node.end):
         commonest = max(commonest, state.column_counts[column])
     state.progress[0].work += depth * depth * words // 3
     return (node.count - commonest) / max(1, node.end - node.tail - least_extension)
+
+
+@inlined
+def _rows_to_draw_on(state: State, node: Record, long_enough: Pointer, depth: int, v: int) -> Pointer:
+    """The rows from which a bound takes its u shortest, given those with EL ≥ v.
+
+    F′ (§4.2.2) takes just those. F̂ (§4.2.3) takes all whose EL reaches the start of v's interval, and
+    F (§4.2.1) is the case of one interval for every v.
+    """
+    interval = state.settings[0].interval
+    if interval == 1:
+        return long_enough
+    looser, others = scratch(state, node, SPARE_ROWS), scratch(state, node, OTHER_ROWS)
+    select_at_least(looser, others, scratch(state, node, PLANES), depth, v - v % interval, node.words)
+    return looser
+
+
+@helper
+def _bound_each_v(
+    state: State, node: Record, depth: int, first_v: int, last_v: int, sure: int, sure_total: float
+) -> tuple[int, int, int]:
+    """The best standing of any descendant, the least u that passes, and how many values of v pass.
+
+    Those values are left in `state.touched`, and the rows with EL ≥ v of each in HOPEFUL_ROWS.
+    """
+    settings, words, shifts = state.settings[0], node.words, at(state.stack, node.shifts)
+    planes, others = scratch(state, node, PLANES), scratch(state, node, OTHER_ROWS)
+    lost = _baskets_lost_per_item(state, node, depth) if settings.peels else 0.0
+    best, least_u, passing = _WORSE, node.count, 0
+    for v in range(first_v, last_v + 1):
+        long_enough = scratch(state, node, HOPEFUL_ROWS + passing)
+        select_at_least(long_enough, others, planes, depth, v, words)
+        most_u = min(
+            sure + count_both(long_enough, long_enough, shifts, words), int(node.count - v * lost + 1e-6)
+        )
+        state.progress[0].work += 20 + depth * words // 3
+        if most_u < node.min_count:
+            break
+        rows, size = (
+            _rows_to_draw_on(state, node, long_enough, depth, v),
+            min(node.size + v, settings.max_size),
+        )
+        standing, u = _scan(state, node, rows, rows, size, most_u, sure, sure_total)
+        if standing != _WORSE:
+            best, least_u = max(best, standing), min(least_u, u)
+            state.touched[passing] = v
+            passing += 1
+    return best, least_u, passing
+
+
+@inlined
+def _peel_rows(state: State, node: Record) -> bool:
+    """Drop the rows whose EL is below the least v that passed. Returns whether the tail lost an item."""
+    rows, full = at(state.stack, node.rows), scratch(state, node, FULL_ROWS)
+    hopeful = scratch(state, node, HOPEFUL_ROWS)
+    for word in range(node.words):
+        rows[word] = hopeful[word] | full[word]
+    return recount_tail(state, node)
+
+
+@helper
+def _peel_items(state: State, node: Record, passing: int, sure: int, sure_total: float) -> bool:
+    """Drop each tail item on whose own baskets the bound fails for every v. Returns whether any went."""
+    first = node.tail
+    for column in range(node.tail, node.end):
+        held, most_u = column_rows(state, column), state.column_counts[column]
+        index, standing = passing, _WORSE
+        while index and standing == _WORSE:
+            index -= 1
+            size = min(node.size + state.touched[index], state.settings[0].max_size)
+            rows = scratch(state, node, HOPEFUL_ROWS + index)
+            standing = _scan(state, node, rows, held, size, most_u, sure, sure_total)[0]
+        if standing == _WORSE:
+            bar_column(state, node, column)
+    return node.tail > first
 
 
 @helper
@@ -206,62 +302,20 @@ def narrow(state: State, node: Record) -> bool:
 
     When peeling, it also drops the rows and tail items that none of those can use, until none is left.
     """
-    settings, words = state.settings[0], node.words
-    rows, shifts = at(state.stack, node.rows), at(state.stack, node.shifts)
-    planes = at(state.stack, node.top)
-    full, others, loose = at(planes, 40 * words), at(planes, 41 * words), at(planes, 42 * words)
-    hopeful = at(planes, 43 * words)  # For each v that passes, its rows.
-    passed = state.touched
+    settings = state.settings[0]
     first_v = max(1, settings.min_size - node.size)
     last_v = max(1, settings.max_size - node.size)
     while settings.interval and node.tail < node.end:
         last_v = min(last_v, node.end - node.tail)
-        depth = count_extensions(state, node, planes)
-        select_at_least(full, rows, planes, depth, node.end - node.tail, words)
-        sure, sure_total = _split_off_full_rows(state, node, full, others)
-
-        lost = _baskets_lost_per_item(state, node, planes, depth, loose) if settings.peels else 0.0
-
-        best, least, passing = _WORSE, node.count, 0
-        for v in range(first_v, last_v + 1):
-            long_enough = at(hopeful, passing * words)
-            select_at_least(long_enough, others, planes, depth, v, words)
-            most = sure + count_both(long_enough, long_enough, shifts, words)
-            most = min(most, int(node.count - v * lost + 1e-6))
-            state.progress[0].work += 20 + depth * words // 3
-            if most < node.min_count:
-                break
-            if settings.interval > 1:
-                select_at_least(loose, others, planes, depth, v - v % settings.interval, words)
-                long_enough = loose
-            size = min(node.size + v, settings.max_size)
-            standing, count = _scan(state, node, long_enough, long_enough, size, most, sure, sure_total)
-            if standing != _WORSE:
-                best, least = max(best, standing), min(least, count)
-                passed[passing] = v
-                passing += 1
+        depth = count_extensions(state, node, scratch(state, node, PLANES))
+        sure, sure_total = _split_off_full_rows(state, node, depth)
+        best, least_u, passing = _bound_each_v(state, node, depth, first_v, last_v, sure, sure_total)
         if best == _WORSE or (best == _TIED and not _may_precede_cutoff(state, node)):
             return False
         if not settings.peels:
             return True
-
-        node.min_count, first_v, last_v = least, passed[0], passed[passing - 1]
-        for word in range(words):
-            rows[word] = hopeful[word] | full[word]
-        shrank = recount_tail(state, node)
-        for column in range(node.tail, node.end):
-            index, held = passing - 1, column_rows(state, column)
-            while index >= 0:
-                size, most = min(node.size + passed[index], settings.max_size), state.column_counts[column]
-                if (
-                    _scan(state, node, at(hopeful, index * words), held, size, most, sure, sure_total)[0]
-                    != _WORSE
-                ):
-                    break
-                index -= 1
-            if index < 0:
-                bar_column(state, node, column)
-                shrank = True
-        if not shrank:
+        node.min_count, first_v, last_v = least_u, state.touched[0], state.touched[passing - 1]
+        lost_by_rows = _peel_rows(state, node)
+        if not _peel_items(state, node, passing, sure, sure_total) and not lost_by_rows:
             break
     return node.tail < node.end

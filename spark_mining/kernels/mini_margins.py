@@ -10,8 +10,8 @@ import math
 from spark_mining.kernels.bitmaps import count_both
 from spark_mining.kernels.compiler import helper, inlined
 from spark_mining.kernels.machine import Pointer, Record, at, int64, lowest_bit
-from spark_mining.kernels.nodes import column_rows, copy_column, count_extensions, has_outsized_rows
-from spark_mining.kernels.state import WEIGHT_LEVELS, State
+from spark_mining.kernels.nodes import column_rows, copy_column, count_extensions, has_outsized_rows, scratch
+from spark_mining.kernels.state import PLANES, SPARE_ROWS, WEIGHT_LEVELS, State
 
 WEIGHT_STEP = 2.0**-20
 """Weights are multiples of this, so that their sums are exact in any order."""
@@ -202,8 +202,8 @@ def _find_vouching_rows(state: State, node: Record, vouching: Pointer, planes: P
 @helper
 def _drop_unvouched_items(state: State, node: Record) -> bool:
     """Half of a candidate's baskets must vouch for it. Returns whether that cost the tail an item."""
-    words, vouching, shifts = node.words, at(state.stack, node.top), at(state.stack, node.shifts)
-    planes, depth = at(vouching, words), 0
+    words, vouching, shifts = node.words, scratch(state, node, SPARE_ROWS), at(state.stack, node.shifts)
+    planes, depth = scratch(state, node, PLANES), 0
     if node.size + node.end - node.tail > FILLED_SHARE * state.settings[0].longest_ordinary:
         depth = count_extensions(state, node, planes)
     _find_vouching_rows(state, node, vouching, planes, depth)
@@ -253,6 +253,6 @@ def evaluate(state: State, node: Record) -> bool:
             return False
     if not has_outsized_rows(state, node):
         return True
-    vouching = at(state.stack, node.top)
+    vouching = scratch(state, node, SPARE_ROWS)
     _find_vouching_rows(state, node, vouching, vouching, 0)
     return 2 * count_both(vouching, vouching, at(state.stack, node.shifts), node.words) >= node.count

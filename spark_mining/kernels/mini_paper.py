@@ -6,8 +6,8 @@ from spark_mining.kernels.binomial import log_tail
 from spark_mining.kernels.bitmaps import intersect, select_at_least
 from spark_mining.kernels.compiler import helper, inlined
 from spark_mining.kernels.machine import Pointer, Record, at, int64
-from spark_mining.kernels.nodes import copy_column, count_extensions, count_length, recount_tail
-from spark_mining.kernels.state import ROUNDING, WEIGHT_LEVELS, State
+from spark_mining.kernels.nodes import copy_column, count_extensions, count_length, recount_tail, scratch
+from spark_mining.kernels.state import PLANES, ROUNDING, SPARE_ROWS, WEIGHT_LEVELS, State
 
 _LEVELS_PER_ROOT = 32.0
 _FIXED_POINT = 1 << 16
@@ -258,8 +258,7 @@ def _narrow_by_baskets(state: State, node: Record) -> bool:
     last_v = min(node.end - node.tail, settings.longest - node.size)
     if v == 1 and _least_count_by_baskets(state, node, rows, node.size + 1, node.size + 1) == node.min_count:
         return True
-    planes = at(state.stack, node.top)
-    long_enough = at(planes, 40 * words)
+    planes, long_enough = scratch(state, node, PLANES), scratch(state, node, SPARE_ROWS)
     depth = count_extensions(state, node, planes)
     least = 0
     while v <= last_v and least != node.min_count:

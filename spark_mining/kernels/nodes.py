@@ -21,6 +21,12 @@ def copy_column(state: State, target: int, source: int) -> None:
 
 
 @inlined
+def scratch(state: State, node: Record, region: int) -> Pointer:
+    """One of the regions that `state.PLANES` and its neighbours name."""
+    return at(state.stack, node.top + region * node.words)
+
+
+@inlined
 def column_rows(state: State, column: int) -> Pointer:
     return at(state.stack, state.column_bits[column])
 

@@ -26,6 +26,12 @@ DONE, BUDGET_SPENT, OUTPUT_FULL, NEEDS_ROOM = range(4)
 # What came of opening a node.
 OPENED, REJECTED, NO_ROOM = range(3)
 
+# A bound's scratch lies above its node on the stack, in regions as wide as the node's bitmaps. These are
+# their places, in bitmaps. The bit planes of each row's number of tail items come first.
+PLANES, FULL_ROWS, OTHER_ROWS, SPARE_ROWS, HOPEFUL_ROWS = 0, 40, 41, 42, 43
+SCRATCH_BITMAPS = HOPEFUL_ROWS + 1
+"""Beside one for each tail item, as the last region holds a bitmap for each size of a descendant."""
+
 WEIGHT_LEVELS = 1 << 12
 ROUNDING = 1e-12
 """A relative error that no score computed in floats reaches."""

@@ -8,29 +8,22 @@ from spark_mining.api import miners
 from spark_mining.api.apply import OUTPUTS
 from spark_mining.api.result import Result
 from spark_mining.data import checks
+from spark_mining.data.checks import declared
+from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints
 from spark_mining.miners.dofia import Dofia
 from spark_mining.miners.mini import Mini
-from spark_mining.ml.params import HasOptions, OptionParam, flag, real, several, text, whole
+from spark_mining.ml.params import HasOptions, OptionParam, several, text
 from spark_mining.ml.stages import MinedModel, Miner
 
 _NEW = "_spark_mining_new_"
 
 
-class _SharedParams(HasOptions):
-    minSupport = OptionParam(real, None, "The least share of baskets that hold a pattern. Not with minCount.")
-    minCount = OptionParam(
-        whole, None, "The least number of baskets that hold a pattern. Not with minSupport."
-    )
-    minSize = OptionParam(whole, Constraints.min_size, "The fewest items in a pattern.")
-    maxSize = OptionParam(whole, None, "The most items in a pattern.")
-    mustContain = OptionParam(several, None, "Items that every pattern holds.")
-    within = OptionParam(several, None, "The only items that a pattern may hold.")
-    exclude = OptionParam(several, None, "Items to remove from the baskets first.")
-    maxBasketSize = OptionParam(whole, None, "Baskets with more items than this are left out.")
+_RUNNING = [option for option in declared(Execution) if option.name in ("time_limit", "checkpoint")]
+
+
+class _SharedParams(HasOptions, declared=[*declared(Constraints), *_RUNNING]):
     groupCols = OptionParam(several, None, "Columns whose every group is mined on its own.", "group_by")
-    timeLimit = OptionParam(real, None, "Seconds after which the search stops with what it has found.")
-    checkpoint = OptionParam(text, None, "A folder from which an interrupted fit resumes.")
     output = OptionParam(
         text,
         "patterns",
@@ -39,33 +32,12 @@ class _SharedParams(HasOptions):
     )
 
 
-class _DOFIAParams(_SharedParams):
-    k = OptionParam(whole, Dofia.k, "How many patterns to keep. None keeps all that qualify.")
-    minOccupancy = OptionParam(
-        real, Dofia.min_occupancy, "The least share of its baskets that a pattern fills."
-    )
-    occupancyWeight = OptionParam(real, Dofia.occupancy_weight, "λ in support + λ × occupancy.")
-    occupancy = OptionParam(text, Dofia.occupancy, "The mean that occupancy is: harmonic or arithmetic.")
-    quality = OptionParam(text, Dofia.quality, "What patterns are ranked by: sum, f1, product or occupancy.")
-    closedOnly = OptionParam(flag, Dofia.closed_only, "Whether to rank closed itemsets only.")
-    bound = OptionParam(
-        text, Dofia.bound, "auto, efficient, tightest, interval or none. It changes only the work."
-    )
-    intervalLength = OptionParam(whole, Dofia.interval_length, "The step of the interval bound.")
+class _DOFIAParams(_SharedParams, declared=declared(Dofia)):
+    pass
 
 
-class _MINIParams(_SharedParams):
-    k = OptionParam(whole, Mini.k, "The most patterns to pick.")
-    nullModel = OptionParam(
-        text, Mini.null_model, "What chance keeps: margins, or paper for the paper's two tests."
-    )
-    significance = OptionParam(
-        real, Mini.significance, "The level of the test. None also ranks likely noise."
-    )
-    maxCandidates = OptionParam(
-        whole, None, "Re-rank only this many candidates, which may change later picks."
-    )
-    maxSteps = OptionParam(whole, None, "Stop re-ranking after this many steps.")
+class _MINIParams(_SharedParams, declared=declared(Mini)):
+    _format_1_options = Mini.format_1_options
 
 
 class _PatternsModel(MinedModel):

@@ -1,8 +1,9 @@
 """Params that are declared once, and get their default, accessors and documentation from that."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import Field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params, TypeConverters
@@ -47,6 +48,17 @@ class OptionParam(Param):
             self.keyword = re.sub(r"[A-Z]", lambda match: f"_{match[0].lower()}", name)
 
 
+def param_for(option: Field[Any]) -> OptionParam:
+    metavar = option.metadata["metavar"]
+    converters = {"N": whole, "X": real, "SECONDS": real, "": flag}
+    convert = several if metavar.endswith("...") else converters.get(metavar.partition("|")[0], text)
+    choices = f" One of {metavar.strip('{}').replace(',', ', ')}." if metavar.startswith("{") else ""
+    default = None if option.default == () else option.default
+    param = OptionParam(convert, default, option.metadata["help"] + choices, option.name)
+    param.name = camel_case(option.name)
+    return param
+
+
 class _AllowingNone:
     def __init__(self, convert: Callable[[Any], Any]) -> None:
         self._convert = convert
@@ -60,8 +72,11 @@ class HasOptions(Params):
 
     _fitted: ClassVar[bool] = False
 
-    def __init_subclass__(cls, public: bool = False) -> None:
+    def __init_subclass__(cls, public: bool = False, declared: Iterable[Field[Any]] = ()) -> None:
+        """Each of the `declared` options becomes a Param of the same name in camel case."""
         super().__init_subclass__()
+        for field in declared:
+            setattr(cls, camel_case(field.name), param_for(field))
         if not public:
             return
         options = [each for name in dir(cls) if isinstance(each := getattr(cls, name, None), OptionParam)]

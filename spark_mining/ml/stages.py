@@ -16,7 +16,7 @@ from spark_mining.data.errors import InputError, OptionError
 from spark_mining.data.execution import Execution
 from spark_mining.data.results import Report
 from spark_mining.io.writers import saved
-from spark_mining.ml.params import HasOptions, OptionParam, text, whole
+from spark_mining.ml.params import HasOptions, OptionParam, camel_case, text, whole
 
 
 class Stage(HasOptions, MLReadable, MLWritable):
@@ -146,7 +146,7 @@ class _Reader(MLReader):
             stage: Stage = self._wanted(Result(saved.unpack(contents, path), release))
         else:
             stage = self._wanted()
-        if stage.hasParam("nullModel"):  # Format 1 knew one null model, and so names none.
-            metadata["defaultParamMap"].setdefault("nullModel", "paper")
+        for name, value in getattr(self._wanted, "_format_1_options", {}).items():
+            metadata["defaultParamMap"].setdefault(camel_case(name), value)
         DefaultParamsReader.getAndSetParams(stage._resetUid(metadata["uid"]), metadata)
         return stage

@@ -9,6 +9,7 @@ from spark_mining.data import checks
 from spark_mining.data.dataset import ITEMS, is_spark
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined, Report
+from spark_mining.miners import spec_of
 from spark_mining.report import excerpt, glossary
 from spark_mining.report.wording import amount, counted, group_name, itemset, label, percent, probability
 
@@ -35,9 +36,9 @@ class Explanation(str):
 
 
 def explain(mined: Mined, rank: int, group: Any = ...) -> Explanation:
-    if mined.report.miner not in excerpt.RANKED:
+    if not spec_of(mined.report.miner).is_ranked:
         raise OptionError(
-            f"Only mini and dofia rank their patterns, so a result of {mined.report.miner} has no `rank`."
+            f"A result of {mined.report.miner} has no `rank`. Miners such as mini and dofia rank theirs."
         )
     rank = checks.whole_number("rank", rank)
     place = ""
@@ -50,11 +51,11 @@ def explain(mined: Mined, rank: int, group: Any = ...) -> Explanation:
         raise OptionError(
             f"There is no `rank` {rank:,}{place}, among {counted(mined.report.patterns, 'pattern')}."
         )
-    if mined.report.miner == "mini":
+    if "picks" in mined.details:
         rows = picks(excerpt.before_selection(mined), rank)
         row, sentences = rows[-1], reasons(rows, rank, mined.report)
     else:
-        sentences = _dofia_reasons(row, mined.report)
+        sentences = (_quality_reasons if "quality" in row else _plain_reasons)(row, mined.report)
     return Explanation("\n".join([f"Rank {rank}{place}: {itemset(row[ITEMS])}", *sentences]), row)
 
 
@@ -149,7 +150,16 @@ def _ranked_row(mined: Mined, rank: int) -> Row | None:
     return found[0] if found else None
 
 
-def _dofia_reasons(row: Row, report: Report) -> list[str]:
+def _plain_reasons(row: Row, report: Report) -> list[str]:
+    own = [name for name in spec_of(report.miner).measures if glossary.is_measure(name, report)]
+    values = (
+        f"Its {name} is {glossary.MEASURES[name].write(row[name])}. {glossary.meaning(name, report)}"
+        for name in own
+    )
+    return [f"{_held(row, report)}.", *values]
+
+
+def _quality_reasons(row: Row, report: Report) -> list[str]:
     return [
         f"{_held(row, report)}, and it fills {percent(row['occupancy'])} of those.",
         f"Its quality is {row['quality']:.3f}: {glossary.quality_formula(report)}.",

@@ -12,6 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.results import Mined, Report
+from spark_mining.miners import spec_of
 from spark_mining.report import canvas, excerpt, tiles, wording
 from spark_mining.report.canvas import BLUE, GREY, ORANGE, PALE
 
@@ -24,7 +25,7 @@ def plot(mined: Mined, group: Any = ...) -> Figure:
     """MINI's tiles describe one data set, so with groups the default is the largest that has picks."""
     if group is not ...:
         chosen = excerpt.find_group(mined, group)
-    elif mined.group_by and mined.report.miner == "mini" and mined.report.patterns:
+    elif mined.group_by and spec_of(mined.report.miner).figure == "tiles" and mined.report.patterns:
         chosen = excerpt.largest_groups(mined, 1, among=excerpt.top_rows(mined, mined.report.patterns))
     else:
         return main_figure(mined)
@@ -39,10 +40,10 @@ def main_figure(mined: Mined, heading: str = "", rows: pa.Table | None = None) -
     if not mined.report.patterns:
         chart = canvas.new_chart(1.2)
         chart.text(0.5, 0.4, wording.headline(mined.report), ha="center", color=GREY)
-    elif mined.report.miner == "mini":
+    elif spec_of(mined.report.miner).figure == "tiles":
         chart = tiles.tiles_figure(mined)
     else:
-        draw = _DRAWERS.get(mined.report.miner, _itemsets)
+        draw = _DRAWERS[spec_of(mined.report.miner).figure]
         chart = draw(mined, excerpt.top_rows(mined, POINTS) if rows is None else rows)
     heading = " ".join(
         filter(None, [wording.shortened(heading, 80), "" if mined.report.complete else "(incomplete)"])
@@ -127,7 +128,8 @@ def _itemsets(mined: Mined, rows: pa.Table) -> Figure:
     commonest, sizes = chart.subplots(1, 2)
     names = [_itemset_name(row, mined, 44) for row in best]
     canvas.named_bars(commonest, names, [row["count"] for row in best])
-    canvas.title(commonest, "The commonest" + (" (2+ items)" if several else ""))
+    title = "The best" if spec_of(mined.report.miner).is_ranked else "The commonest"
+    canvas.title(commonest, title + (" (2+ items)" if several else ""))
     _histogram(sizes, excerpt.size_counts(mined.rows), "Items in the set", "Itemsets")
     canvas.title(sizes, f"All {mined.report.patterns:,}, by size")
     return chart
@@ -163,7 +165,14 @@ def _scores(mined: Mined, rows: pa.Table) -> Figure:
     return chart
 
 
-_DRAWERS = {"dofia": _dofia, "rules": _rules, "recommend": _recommendations, "evaluate": _scores}
+_DRAWERS = {
+    "bars": _itemsets,
+    "occupancy": _dofia,
+    "confidence": _rules,
+    "answers": _recommendations,
+    "scores": _scores,
+}
+"""By a specification's `figure`. "tiles" is drawn from the details, by `tiles_figure`."""
 
 
 def profile_figure(report: Report) -> Figure:

@@ -1,22 +1,11 @@
-"""What each miner and each column means, in plain words, and how the column is written."""
+"""What each column means, in plain words, and how it is written."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from spark_mining.data.results import Report
+from spark_mining.miners import spec_of
 from spark_mining.report import wording
-
-QUESTIONS = {
-    "dofia": "Which sets of items are common and also make up most of the baskets they are in?",
-    "mini": "Which items go together far more often than chance explains? Each pick is judged after those "
-    "above it are known, so it does not repeat them.",
-    "closed": "Which sets of items are common? A set is left out if a larger one is in the same baskets.",
-    "maximal": "Which are the largest common sets of items? Adding any item to one would make it too rare.",
-    "frequent": "Which sets of items are common? Every set that reaches the threshold counts.",
-    "rules": "When a basket holds these items, what else does it tend to hold?",
-    "recommend": "Of the items on offer in each query, which set would past baskets suggest?",
-    "evaluate": "If each basket is hidden in turn, how well does a recommendation from the others match it?",
-}
 
 
 class Measure(NamedTuple):
@@ -24,56 +13,72 @@ class Measure(NamedTuple):
     meaning: str
 
 
+class _Measures(dict[str, Measure]):
+    def __missing__(self, column: str) -> Measure:
+        """A miner's own column, whose meaning is in its specification."""
+        return Measure(wording.amount, "")
+
+
 _whole = "{:,}".format
 _logarithm = "{:,.1f}".format
 
-MEASURES = {
-    "rank": Measure(_whole, "The place in the result, from 1, the best."),
-    "size": Measure(_whole, "How many items the pattern has."),
-    "count": Measure(_whole, "How many baskets hold every item of the pattern."),
-    "support": Measure(wording.percent, "The count as a share of all baskets (with groups, of its group's)."),
-    "occupancy": Measure(
-        wording.percent,
-        "How much of its baskets the pattern fills. At 100%, those baskets hold nothing else.",
-    ),
-    "quality": Measure("{:.3f}".format, "The score that ranks the patterns, higher first:"),
-    "expected_count": Measure(
-        wording.amount, "How many baskets would hold the pattern if items fell into baskets independently."
-    ),
-    "log10_p_initial": Measure(
-        _logarithm,
-        "The chance of seeing the pattern this often by luck, as a power of ten: -6 is one in a million. "
-        "Lower is more surprising.",
-    ),
-    "log10_p": Measure(
-        _logarithm,
-        "The same chance once the picks above it are known. It is higher than log10_p_initial if they "
-        "explain part of the pattern.",
-    ),
-    "exact": Measure(
-        lambda exact: "yes" if exact else "no",
-        "Whether the pick is proven the best of all closed itemsets that reach the minimum count.",
-    ),
-    "confidence": Measure(
-        wording.percent, "Of the baskets that hold the antecedent, the share that hold the consequent too."
-    ),
-    "lift": Measure(
-        wording.amount,
-        "How many times likelier the consequent is with the antecedent than overall. 1 means no link.",
-    ),
-    "leverage": Measure("{:.4f}".format, "The support, less what it would be if the sides were independent."),
-    "conviction": Measure(
-        wording.amount,
-        "How many times more often the rule would fail if the sides were independent. ∞ if it never fails.",
-    ),
-    "baskets": Measure(_whole, "How many baskets were hidden in turn."),
-    "answered": Measure(_whole, "How many of them got a recommendation. The others score 0."),
-    "precision": Measure(
-        wording.percent, "How much of a recommendation was in the hidden basket, on average."
-    ),
-    "recall": Measure(wording.percent, "How much of the hidden basket was recommended, on average."),
-    "f1": Measure(wording.percent, "The harmonic mean of each basket's precision and recall, on average."),
-}
+MEASURES = _Measures(
+    {
+        "rank": Measure(_whole, "The place in the result, from 1, the best."),
+        "size": Measure(_whole, "How many items the pattern has."),
+        "count": Measure(_whole, "How many baskets hold every item of the pattern."),
+        "support": Measure(
+            wording.percent, "The count as a share of all baskets (with groups, of its group's)."
+        ),
+        "occupancy": Measure(
+            wording.percent,
+            "How much of its baskets the pattern fills. At 100%, those baskets hold nothing else.",
+        ),
+        "quality": Measure("{:.3f}".format, "The score that ranks the patterns, higher first:"),
+        "expected_count": Measure(
+            wording.amount,
+            "How many baskets would hold the pattern if items fell into baskets independently.",
+        ),
+        "log10_p_initial": Measure(
+            _logarithm,
+            "The chance of seeing the pattern this often by luck, as a power of ten: -6 is one in a million. "
+            "Lower is more surprising.",
+        ),
+        "log10_p": Measure(
+            _logarithm,
+            "The same chance once the picks above it are known. It is higher than log10_p_initial if they "
+            "explain part of the pattern.",
+        ),
+        "exact": Measure(
+            lambda exact: "yes" if exact else "no",
+            "Whether the pick is proven the best of all closed itemsets that reach the minimum count.",
+        ),
+        "confidence": Measure(
+            wording.percent,
+            "Of the baskets that hold the antecedent, the share that hold the consequent too.",
+        ),
+        "lift": Measure(
+            wording.amount,
+            "How many times likelier the consequent is with the antecedent than overall. 1 means no link.",
+        ),
+        "leverage": Measure(
+            "{:.4f}".format, "The support, less what it would be if the sides were independent."
+        ),
+        "conviction": Measure(
+            wording.amount,
+            "How many times more often the rule would fail with independent sides. ∞ if it never fails.",
+        ),
+        "baskets": Measure(_whole, "How many baskets were hidden in turn."),
+        "answered": Measure(_whole, "How many of them got a recommendation. The others score 0."),
+        "precision": Measure(
+            wording.percent, "How much of a recommendation was in the hidden basket, on average."
+        ),
+        "recall": Measure(wording.percent, "How much of the hidden basket was recommended, on average."),
+        "f1": Measure(
+            wording.percent, "The harmonic mean of each basket's precision and recall, on average."
+        ),
+    }
+)
 
 LISTS = {
     "also": "Other items that often come with the pattern. The other columns leave them out.",
@@ -99,8 +104,7 @@ _QUALITIES = {
 
 def is_measure(column: str, report: Report) -> bool:
     """A recommendation also carries its query's own columns, which may have any name."""
-    own = ("count", "support", "occupancy", "quality") if report.miner == "recommend" else MEASURES
-    return column in own
+    return spec_of(report.miner)().columns.get(column, list) is not list
 
 
 def keeps_margins(report: Report) -> bool:
@@ -116,6 +120,4 @@ def meaning(column: str, report: Report) -> str:
         return _UNDER_MARGINS[column]
     if column == "quality":
         return f"{MEASURES[column].meaning} {quality_formula(report)}."
-    if column == "log10_p" and report.miner == "rules":
-        return MEASURES["log10_p_initial"].meaning
-    return MEASURES[column].meaning
+    return spec_of(report.miner).meanings.get(column) or MEASURES[column].meaning

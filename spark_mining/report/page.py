@@ -20,6 +20,8 @@ from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined, Report
 from spark_mining.io.writers.local_files import STORE, check_writable
 from spark_mining.io.writers.stages import recover, staged
+from spark_mining.miners import spec_of
+from spark_mining.miners.itemsets import Itemsets
 from spark_mining.report import canvas, excerpt, explanation, figures, glossary, tiles, wording
 from spark_mining.report.table import Column, Table, tabulate, templates
 
@@ -28,19 +30,6 @@ MOST_ITEMS = 20_000
 MOST_GROUPS_LISTED = 50
 MOST_GROUPS_DRAWN = 4
 SIGNATURE = b'<meta name="generator" content="spark-mining">'
-
-_CAPTIONS = {
-    "dofia": "Each dot is a pattern. Further right, more baskets hold it. "
-    "Higher up, those baskets hold little else.",
-    "rules": "Each dot is a rule. Further right, it is seen in more baskets. "
-    "Higher up, it is right more often.",
-    "recommend": "The sets that were recommended most often.",
-    "evaluate": "Each measure runs from 0% to 100%, and higher is better.",
-    "mini": "Left: the baskets stand side by side, and blue marks those that hold the pick, so blue above "
-    "blue means the same baskets. Right: a line shows how much of a pick's surprise the "
-    "earlier picks explain.",
-}
-_ITEMSETS_CAPTION = "The itemsets that most baskets hold, and how many itemsets there are of each size."
 
 
 @dataclass
@@ -71,7 +60,7 @@ def write(mined: Mined, path: str | os.PathLike[str], overwrite: bool) -> None:
 
 
 def render(mined: Mined) -> str:
-    report = mined.report
+    report, spec = mined.report, spec_of(mined.report.miner)
     rows = _within_item_budget(excerpt.top_rows(mined, MOST_ROWS), mined)
     script = templates().get_template("page.js").render()
     return (
@@ -79,15 +68,16 @@ def render(mined: Mined) -> str:
         .get_template("page.html")
         .render(
             report=report,
+            spec=spec,
             headline=wording.headline(report),
-            question=glossary.QUESTIONS[report.miner],
+            question=spec.question,
             remarks=wording.remarks(mined),
             ending=wording.ENDINGS.get(report.stop_reason)
-            if report.miner == "mini" and not mined.group_by
+            if spec.figure == "tiles" and not mined.group_by
             else None,
             facts=_facts(report),
             panels=_panels(mined, rows) if len(rows) else [],
-            caption=_CAPTIONS.get(report.miner, _ITEMSETS_CAPTION),
+            caption=spec.caption,
             table=_with_sizes(tabulate(mined, rows), report),
             profile=canvas.as_image_address(figures.profile_figure(report))
             if report.basket_lengths
@@ -110,7 +100,7 @@ def _within_item_budget(rows: pa.Table, mined: Mined) -> pa.Table:
 
 def _with_sizes(table: Table, report: Report) -> Table:
     """Single items lead an unranked result, so its reader needs a way to bring the large sets up."""
-    if report.miner in excerpt.UNRANKED:
+    if issubclass(spec_of(report.miner), Itemsets):
         place = [column.name for column in table.columns].index(ITEMS)
         sizes = [len(items) for items in table.columns[place].values]
         table.columns.insert(place + 1, Column("size", "number", sizes, glossary.meaning("size", report)))
@@ -118,7 +108,7 @@ def _with_sizes(table: Table, report: Report) -> Table:
 
 
 def _panels(mined: Mined, rows: pa.Table) -> list[Panel]:
-    if mined.report.miner != "mini":
+    if spec_of(mined.report.miner).figure != "tiles":
         return [Panel(canvas.as_image_address(figures.main_figure(mined, rows=rows)))]
     if not mined.group_by:
         return [_picks_panel(mined, "")]

@@ -6,19 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spark_mining.data.results import Mined, Report
+from spark_mining.miners import spec_of
 
 # Control characters and those that reorder the text after them. SVG cannot hold the former at all.
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
-
-_NOUNS = {
-    "closed": "closed itemset",
-    "maximal": "maximal itemset",
-    "frequent": "frequent itemset",
-    "dofia": "DOFIA pattern",
-    "mini": "MINI pick",
-    "rules": "rule",
-    "recommend": "recommendation",
-}
 
 ENDINGS = {
     "k_reached": "The list ends at `k`, the number of picks asked for. There may be more.",
@@ -85,10 +76,12 @@ def probability(log10: float) -> str:
 
 def headline(report: Report) -> str:
     groups = f" in {counted(report.groups, 'group')}" if report.groups is not None else ""
-    if report.miner == "evaluate":
-        return f"Recommendations tested on {counted(report.baskets, 'basket')}{groups}"
+    spec = spec_of(report.miner)
     return (
-        f"{counted(report.patterns, _NOUNS[report.miner])} from {counted(report.baskets, 'basket')}{groups}"
+        spec.headline.format(
+            rows=counted(report.patterns, spec.noun), baskets=counted(report.baskets, "basket")
+        )
+        + groups
     )
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import spark_mining as sm
 from spark_mining import __version__
-from spark_mining.cli.job import COMMANDS
+from spark_mining.cli.job import commands
 from spark_mining.cli.messages import respell
 
 # Hooks for Python callers and for tests.
@@ -15,15 +15,14 @@ NOT_OPTIONS = {"progress", "tasks", "task_budget", "input", "partition_values"}
 
 def test_every_keyword_of_the_library_is_an_option():
     declared = {}
-    for command in COMMANDS.values():
+    for command in commands().values():
         for section in command.sections:
             declared.setdefault(section.owner, set()).update(option.name for option in section.options)
-    del declared[None]
     for owner, names in declared.items():
         assert names == {field.name for field in dataclasses.fields(owner)} - NOT_OPTIONS, owner
 
 
-@pytest.mark.parametrize("name", [*COMMANDS, "run", "compile"])
+@pytest.mark.parametrize("name", [*commands(), "run", "compile"])
 def test_help(cli, name):
     assert f"  {name} " in cli("--help").out
     run = cli(f"{name} --help")
@@ -87,7 +86,7 @@ def test_keywords_are_respelled_and_other_names_are_not():
 
 def test_the_manual_names_every_option(root):
     manual = (root / "docs/command-line.md").read_text()
-    flags = {option.flag for command in COMMANDS.values() for option in command.options.values()}
+    flags = {option.flag for command in commands().values() for option in command.options.values()}
     assert [flag for flag in flags if f"`{flag}" not in manual] == []
 
 

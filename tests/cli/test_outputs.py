@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from spark_mining import __version__
-from spark_mining.cli.columns import result_columns
+from spark_mining.cli import commands
 
 NIGHTLY = "--output out.parquet --partition day=1 --overwrite"
 
@@ -49,7 +49,10 @@ def test_an_empty_result_keeps_its_columns(cli):
 )
 def test_a_command_s_columns_are_known_before_it_runs(cli, line):
     assert cli(f"{line} --output out.parquet").code == 0
-    assert result_columns(line.split()[0]) == pq.read_schema("out.parquet").names
+    assert (
+        commands.group.main(line.split(), standalone_mode=False).columns()
+        == pq.read_schema("out.parquet").names
+    )
 
 
 @pytest.mark.parametrize(

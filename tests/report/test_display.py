@@ -103,7 +103,7 @@ def test_a_group_of_several_columns_is_found_by_value_or_by_text():
 @pytest.mark.parametrize(
     ("miner", "grouped", "arguments", "message"),
     [
-        ("closed", False, (1,), "Only mini and dofia"),
+        ("closed", False, (1,), "has no `rank`"),
         ("mini", False, (0,), "`rank` must be"),
         ("mini", False, (999,), "no `rank` 999"),
         ("mini", False, (1, "north"), "has no groups"),

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from spark_mining.data import checks
+from spark_mining.data.checks import option
 from spark_mining.data.query import Goal
 
 NULL_MODELS = {
@@ -17,15 +18,32 @@ NULL_MODELS = {
 class Mini(Goal):
     """Up to k surprising closed itemsets, each judged after those before it."""
 
-    k: int = 20
-    null_model: str = "margins"
-    significance: float | None = 0.05
-    max_candidates: int | None = None
-    max_steps: int | None = None
+    k: int = option(20, "N", "The most patterns to pick.")
+    null_model: str = option(
+        "margins", NULL_MODELS, "What chance keeps. The paper's finds false patterns in shop data."
+    )
+    significance: float | None = option(0.05, "X|none", "Skip patterns that could be noise at this level.")
+    max_candidates: int | None = option(
+        None, "N", "Re-rank only this many candidates. The result may not be exact."
+    )
+    max_steps: int | None = option(None, "N", "Stop re-ranking after this many steps.")
 
     name = "mini"
     measures: ClassVar = {"expected_count": float, "log10_p_initial": float, "log10_p": float, "exact": bool}
     format_1_options: ClassVar = {"null_model": "paper"}
+    summary = "Patterns that chance explains worst, without repeats."
+    noun = "MINI pick"
+    question = (
+        "Which items go together far more often than chance explains? Each pick is judged after those "
+        "above it are known, so it does not repeat them."
+    )
+    figure = "tiles"
+    caption = (
+        "Left: the baskets stand side by side, and blue marks those that hold the pick, so blue above "
+        "blue means the same baskets. Right: a line shows how much of a pick's surprise the "
+        "earlier picks explain."
+    )
+    suggestion_scores = ("log10_p", "log10_p_initial", "support", "count")
 
     @property
     def columns(self) -> dict[str, type]:

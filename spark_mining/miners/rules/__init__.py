@@ -1,27 +1,56 @@
 """Association rules: if these items, then that one."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from spark_mining.data import checks
-from spark_mining.data.dataset import ANTECEDENT, CONSEQUENT, SIDES
+from spark_mining.data.checks import option
+from spark_mining.data.dataset import SIDES
 from spark_mining.data.errors import OptionError
-from spark_mining.data.query import Constraints
+from spark_mining.data.query import Constraints, Goal
 from spark_mining.miners.itemsets import Frequent
 
 
 @dataclass(kw_only=True)
-class Rules:
+class Rules(Goal):
     """Every rule whose two sides together are frequent, and that passes these inclusive limits."""
 
-    min_confidence: float = 0.5
-    min_lift: float | None = None
-    min_leverage: float | None = None
-    min_conviction: float | None = None
-    max_log10_p: float | None = None
-    antecedent_contains: tuple[Any, ...] = ()
-    consequent_contains: tuple[Any, ...] = ()
-    max_consequent_size: int | None = 1
+    min_confidence: float = option(0.5, "X", "The least confidence, from 0 to 1.")
+    min_lift: float | None = option(None, "X", "The least lift.")
+    min_leverage: float | None = option(None, "X", "The least leverage.")
+    min_conviction: float | None = option(None, "X", "The least conviction.")
+    max_log10_p: float | None = option(None, "X", "The largest p-value, as a power of ten such as -6.")
+    antecedent_contains: tuple[Any, ...] = option((), "ITEM...", "An item that the 'if' side must hold.")
+    consequent_contains: tuple[Any, ...] = option((), "ITEM...", "An item that the 'then' side must hold.")
+    max_consequent_size: int | None = option(1, "N|none", "The most items on the 'then' side.")
+
+    name = "rules"
+    is_ranked = False
+    measures: ClassVar = {
+        **dict.fromkeys(("confidence", "lift", "leverage", "conviction", "log10_p"), float),
+        **dict.fromkeys(("antecedent_count", "consequent_count"), int),
+    }
+    summary = "Association rules: if these items, then that one."
+    threshold_help = Frequent.threshold_help
+    noun = "rule"
+    question = "When a basket holds these items, what else does it tend to hold?"
+    meanings: ClassVar = {
+        "log10_p": "The chance of seeing the pattern this often by luck, as a power of ten: -6 is one in a "
+        "million. Lower is more surprising."
+    }
+    figure = "confidence"
+    caption = (
+        "Each dot is a rule. Further right, it is seen in more baskets. Higher up, it is right more often."
+    )
+    leading_columns = (("confidence", "descending"), ("count", "descending"))
+    suggestion_scores = ("confidence", "lift", "leverage", "conviction", "log10_p", "support", "count")
+
+    @property
+    def columns(self) -> dict[str, type]:
+        return dict.fromkeys(SIDES, list) | {"count": int, "support": float} | self.measures
+
+    def check(self, constraints: Constraints) -> None:
+        self.itemsets_needed(constraints)
 
     def __post_init__(self) -> None:
         self.min_confidence = checks.number("min_confidence", self.min_confidence, most=1)
