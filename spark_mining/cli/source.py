@@ -25,7 +25,7 @@ class InputPlace:
             raise OptionError("Standard input can be read only once. Give `queries` a file.")
 
     def read(self, spark: Any, options: dict[str, Any]) -> Any:
-        from spark_mining import inputs
+        from spark_mining.io.readers import sources as inputs
 
         if self.input_table is not None:
             return inputs.read_table(self.input_table, spark, **options)

@@ -107,7 +107,7 @@ def test_an_error_raised_by_an_interrupt_is_reported_as_the_interrupt(cli, monke
         finally:
             raise RuntimeError("the JVM's pipe broke")
 
-    monkeypatch.setattr("spark_mining.cli.running.run", interrupted)
+    monkeypatch.setattr("spark_mining.cli.run.run", interrupted)
     run = cli("closed tiny.csv")
     assert (run.code, run.err) == (1, "Error: Interrupted.\n")
 
