@@ -12,7 +12,7 @@ from spark_mining.api.named_items import notes_on_mined
 from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
 from spark_mining.data.checks import declared, split_keywords
-from spark_mining.data.errors import IncompleteResultWarning
+from spark_mining.data.errors import IncompleteResultWarning, OptionError
 from spark_mining.data.execution import Execution, Progress
 from spark_mining.data.query import Constraints, Goal, Query
 from spark_mining.io.inputs import all_options, as_dataset, require_rows, respelled
@@ -248,6 +248,11 @@ def mine(data: Any, goal: Goal | type[Goal], options: dict[str, Any]) -> Result:
     require_rows(dataset, execution)
     read_seconds = time.perf_counter() - started
     query = Query(asked[0] if asked else cast(Goal, goal), respelled(constraints, dataset))
+    for name in dataset.group_by:
+        if name.lower() in query.goal.columns:
+            raise OptionError(
+                f"`group_by` cannot use {name!r}, as the result has a column of that name. Rename it."
+            )
     result = Result(*backend_for(dataset.rows).mine(dataset, query, execution))
 
     report = result.report

@@ -64,7 +64,8 @@ def test_format_1_still_opens():
         ("south", 1, ["lemon", "milk", "tea"], 10),
         ("south", 2, ["bread", "jam"], 8),
     ]
-    assert "tea" in str(loaded.explain(1, "north"))
+    assert loaded.report.options["null_model"] == "paper"
+    assert "The null model with the larger p decides" in loaded.explain(1, "north")
     carts = pd.DataFrame({"shop": ["north", "south"], "items": [["tea", "milk"], ["tea", "milk"]]})
     assert list(loaded.suggest(carts, 1)["item"]) == ["sugar", "lemon"]
 

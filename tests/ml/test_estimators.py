@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from pathlib import Path
 
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
@@ -109,3 +110,24 @@ def test_estimators_and_models_are_saved_over_each_other_on_connect(connect, tmp
     assert again.extractParamMap() == model.extractParamMap()
     assert rows_of(again.result) == rows_of(sm.load(path)) == rows_of(sm.dofia(SHOP, None, exclude="d"))
     again.close()
+
+
+@pytest.mark.spark
+def test_a_model_of_format_1_is_of_the_paper_s_null_model(spark):
+    """The folder was written by version 0.1.0. Never write it again."""
+    model = ml.MINIModel.load(str(Path(__file__).parent / "mini_model_format_1"))
+    assert (model.getNullModel(), model.report.options["null_model"], model.getK()) == ("paper", "paper", 2)
+    assert [(row["items"], row["count"]) for row in rows_of(model.result)] == [
+        (["egg", "ham"], 15),
+        (["jam", "tea"], 20),
+    ]
+    assert "also" not in model.patterns.columns
+    model.close()
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("null_model", ["margins", "paper"])
+def test_mini_takes_its_null_model(spark, null_model):
+    model = ml.MINI(itemsCol="cart", nullModel=null_model, significance=None, k=2).fit(baskets_on(spark))
+    assert rows_of(model.result) == rows_of(sm.mini(SHOP, 2, null_model=null_model, significance=None))
+    assert ml.MINI().getNullModel() == "margins"
