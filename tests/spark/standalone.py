@@ -68,8 +68,9 @@ class Cluster:
     folders: list[Path]
 
     def executors(self):
-        """The executor JVMs that the workers have started."""
-        return [child for worker in self.workers for child in psutil.Process(worker.pid).children()]
+        """The executor JVMs that the workers have started. Their start script can leave other children."""
+        children = [child for worker in self.workers for child in psutil.Process(worker.pid).children()]
+        return [child for child in children if child.name() == "java"]
 
 
 @contextmanager

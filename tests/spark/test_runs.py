@@ -87,7 +87,8 @@ def test_the_session_is_left_as_found(spark, shipping):
 
     def state():
         jobs = (context.getLocalProperty("spark.job.description"), context.getJobTags())
-        return cached(spark), broadcast_files(spark), spark.conf.getAll, jobs, signal.getsignal(signal.SIGINT)
+        settings = sorted(spark.sql("SET").collect())
+        return cached(spark), broadcast_files(spark), settings, jobs, signal.getsignal(signal.SIGINT)
 
     before = state()
     try:
