@@ -42,13 +42,8 @@ def tiles_figure(mined: Mined) -> Figure:
 
 
 def _name(pick: dict[str, Any]) -> str:
-    name = wording.itemset(pick[ITEMS], 58)
-    room = 58 - cell_len(name)
-    return (
-        f"{name} (also {wording.itemset(pick['also'], room - 8)})"
-        if pick.get("also") and room >= 20
-        else name
-    )
+    also = f" (also {len(pick['also']):,})" if pick.get("also") else ""
+    return wording.itemset(pick[ITEMS], 58 - len(also)) + also
 
 
 def coverage(tiles: pa.Table, picks: Sequence[int], strips: int = STRIPS) -> tuple[np.ndarray, int]:
