@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.api.result import Result, to_pandas
+from spark_mining.api.result import Result
 from spark_mining.api.targets import Target, read_target
+from spark_mining.backends.tables import to_pandas
 from spark_mining.data import checks
 from spark_mining.data.arrow import sizes_of
 from spark_mining.data.dataset import is_spark

@@ -1,15 +1,17 @@
 """What a miner returns."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sized
+from dataclasses import replace
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from weakref import WeakSet
 
 import pyarrow as pa
 
-from spark_mining.backends.spark.failures import is_from_spark
-from spark_mining.data.dataset import is_spark
+from spark_mining.backends import backend_for
+from spark_mining.backends.interface import Backend
+from spark_mining.backends.tables import to_pandas
 from spark_mining.data.errors import MiningError, OptionError
 from spark_mining.data.results import Mined
 
@@ -33,15 +35,6 @@ class _ReadOnlyError(OptionError, AttributeError):
     """Python's own error for a property that cannot be set is an AttributeError."""
 
 
-def to_pandas(table: pa.Table) -> "pd.DataFrame":
-    """Lists stay in Arrow's memory, as a Python list per row would cost more than mining it did."""
-    import pandas as pd
-
-    return table.to_pandas(
-        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None
-    )
-
-
 def _reads_rows(method: Method) -> Method:
     """Some rows outlive `close()`, so it is blamed only once Spark has failed to give them."""
 
@@ -50,7 +43,7 @@ def _reads_rows(method: Method) -> Method:
         try:
             return method(result, *arguments, **keywords)
         except Exception as error:
-            if result._released and is_from_spark(error):
+            if result._released and result.backend.is_own_failure(error):
                 raise MiningError(_CLOSED) from None
             raise
 
@@ -63,25 +56,27 @@ class Result:
     A result on Spark owns persisted rows until `close()`, which leaving a `with` block also calls.
     """
 
-    def __init__(self, mined: Mined, release: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, mined: Mined, release: Callable[[], None] | None = None, backend: Backend | None = None
+    ) -> None:
+        """`backend` is where it was mined. Its rows are held there, or are an Arrow table in this process."""
         self.mined = mined
+        self.backend = backend or backend_for(mined.rows)
         self.report = mined.report
         self._release = release
         self._released = False
         self._sharing: WeakSet[Result] | None = None if release is None else WeakSet([self])
         """This result and its selections, while they are open. The last to close releases the rows."""
-        self._in_pandas: pd.DataFrame | None = None
+        self._frame: Any = None
 
     @property
     def patterns(self) -> Any:
         """A Spark DataFrame for Spark input, otherwise a pandas DataFrame."""
         if self._released:
             raise MiningError(_CLOSED)
-        if is_spark(self.mined.rows):
-            return self.mined.rows
-        if self._in_pandas is None:
-            self._in_pandas = self.to_pandas()
-        return self._in_pandas
+        if self._frame is None:
+            self._frame = self.backend.as_frame(self.mined.rows)
+        return self._frame
 
     @patterns.setter
     def patterns(self, rows: Any) -> None:
@@ -89,8 +84,8 @@ class Result:
 
     def _refuse_edited_patterns(self) -> None:
         """pandas can drop rows in place, and those would still be used."""
-        if self._in_pandas is not None and len(self._in_pandas) != len(self):
-            self._in_pandas = None
+        if isinstance(self._frame, Sized) and len(self._frame) != len(self):
+            self._frame = None
             raise OptionError(
                 f"Adding or dropping rows of `patterns` does not change the result. {_USE_SELECT}"
             )
@@ -106,7 +101,7 @@ class Result:
 
         if self._released:
             raise MiningError(_CLOSED)
-        selection = Result(select(self.mined, mask), self._release)
+        selection = Result(select(self.mined, mask, lambda: self.patterns), self._release, self.backend)
         if self._sharing is not None:
             selection._sharing = self._sharing
             self._sharing.add(selection)
@@ -115,11 +110,7 @@ class Result:
     @_reads_rows
     def to_arrow(self) -> pa.Table:
         """The rows in this process, in the same order on every runner."""
-        if is_spark(self.mined.rows):
-            from spark_mining.backends.spark.frames import to_arrow
-
-            return to_arrow(self.mined.rows)
-        return self.mined.rows
+        return self.backend.to_arrow(self.mined.rows)
 
     def to_pandas(self) -> "pd.DataFrame":
         """The rows in pandas, ranked results in rank order."""
@@ -164,7 +155,7 @@ class Result:
         from spark_mining.api.saving import save
 
         self._refuse_edited_patterns()
-        save(self.mined, path, overwrite)
+        save(replace(self.mined, rows=self.backend.adopt(self.mined.rows)), path, overwrite)
 
     @_reads_rows
     def explain(self, rank: int, group: Any = ...) -> "Explanation":

@@ -1,5 +1,6 @@
 """A result with only some of its rows."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -14,21 +15,20 @@ from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined
 
 
-def select(mined: Mined, mask: Any) -> Mined:
+def select(mined: Mined, mask: Any, patterns: Callable[[], Any]) -> Mined:
     rows: Any = mined.rows
     total = mined.report.patterns
-    if not is_spark(rows):
+    if type(mask).__name__ == "Column" and is_spark(patterns()):
+        chosen = patterns().where(mask)
+        count = chosen.count()
+    elif not is_spark(rows):
         chosen = rows.filter(_as_booleans(mask, total))
         count = len(chosen)
     else:
         from spark_mining.backends.spark import tables
 
-        if tables.is_condition(mask):
-            chosen = rows.where(mask)
-            count = chosen.count()
-        else:
-            booleans = _as_booleans(mask, total)
-            chosen, count = tables.masked(rows, booleans), int(booleans.sum())
+        booleans = _as_booleans(mask, total)
+        chosen, count = tables.masked(rows, booleans), int(booleans.sum())
     report = replace(deepcopy(mined.report), patterns=count)
     report.notes.append(f"`select` kept {count:,} of {total:,} rows.")
     return Mined(chosen, report, mined.group_by, _details(mined))

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from spark_mining.backends.spark.executors import Batches, map_as, map_batches, this_partition
+from spark_mining.backends.spark.failures import is_from_spark
 from spark_mining.backends.spark.frames import from_arrow, quoted, to_arrow
 from spark_mining.backends.tables import Tables
+from spark_mining.data.dataset import Rows
 from spark_mining.data.errors import MiningError
 
 _POSITION = "_spark_mining_position"
@@ -18,7 +20,19 @@ _SIZES = pa.schema({"partition": pa.int64(), "rows": pa.int64()})
 
 
 class SparkTables(Tables):
-    pass
+    session: SparkSession
+
+    def adopt(self, rows: Rows) -> DataFrame:
+        return from_arrow(self.session, rows) if isinstance(rows, pa.Table) else rows
+
+    def as_frame(self, rows: Rows) -> DataFrame:
+        return self.adopt(rows)
+
+    def to_arrow(self, rows: Rows) -> pa.Table:
+        return rows if isinstance(rows, pa.Table) else to_arrow(rows)
+
+    def is_own_failure(self, error: Exception) -> bool:
+        return is_from_spark(error)
 
 
 def first_rows(frame: DataFrame, keys: list[tuple[str, str]], limit: int) -> tuple[pa.Table, np.ndarray]:
