@@ -1,7 +1,7 @@
 """Notes on the items that options name and no basket holds, which are usually slips of typing."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_mining.backends import backend_for
 from spark_mining.data.arrow import to_arrow, to_numpy
 from spark_mining.data.cleaning import as_labels, is_among
-from spark_mining.data.dataset import ITEMS, Dataset, is_spark
+from spark_mining.data.dataset import Dataset
 from spark_mining.data.query import Query
 from spark_mining.data.results import Report
 from spark_mining.io.feed import quote
@@ -21,9 +22,6 @@ from spark_mining.miners.rules import RuleItemsets
 _MOST_SHOWN = 5
 _CANDIDATES, _MOST_PAIRS = 200, 32
 _LEAST_LIKENESS = 0.4
-
-Choice = Callable[[pa.Array], pa.Array]
-"""Picks some of any distinct items. Picking again from the picks of all parts gives those of the whole."""
 
 
 def named_in(query: Query) -> dict[str, Sequence[Any]]:
@@ -50,7 +48,7 @@ def unknown_item_notes(baskets: Any, named: Mapping[str, Sequence[Any]]) -> list
     """`baskets` are those of all groups, as an item that only some lack is no mistake."""
     if not (items := [item for each in named.values() for item in each]):
         return []
-    choose = _chooser(baskets)
+    choose = partial(backend_for(baskets).pick_items, baskets)
     held = choose(partial(_among, items))
     unknown = {name: absent for name, each in named.items() if (absent := _absent(each, held))}
     if not unknown:
@@ -63,34 +61,6 @@ def unknown_item_notes(baskets: Any, named: Mapping[str, Sequence[Any]]) -> list
         if len(absent) > _MOST_SHOWN:
             notes.append(f"Another {len(absent) - _MOST_SHOWN:,} of the items of `{name}` are in no basket.")
     return notes
-
-
-def _chooser(baskets: Any) -> Callable[[Choice], pa.Array]:
-    if not is_spark(baskets):
-        items = _distinct(baskets)
-        return lambda choice: choice(items)
-    from spark_mining.backends.spark.executors import map_batches
-    from spark_mining.backends.spark.frames import arrow_schema, to_arrow
-    from spark_mining.backends.spark.jobs import cancellable, described
-    from spark_mining.backends.spark.scans import tables_of
-
-    frame, session = baskets.select(ITEMS), baskets.sparkSession
-    schema = arrow_schema(frame)
-
-    def choose(choice: Choice) -> pa.Array:
-        def in_part(batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
-            for table in tables_of(batches, schema):
-                chosen = choice(_distinct(table))
-                yield pa.record_batch([pa.ListArray.from_arrays([0, len(chosen)], chosen)], schema=schema)
-
-        with cancellable(session), described(session, "look for the items that options name"):
-            return choice(_distinct(to_arrow(map_batches(frame, in_part, schema))))
-
-    return choose
-
-
-def _distinct(baskets: pa.Table) -> pa.Array:
-    return pc.unique(pc.list_flatten(baskets[ITEMS])).drop_null()
 
 
 def _among(named: Sequence[Any], items: pa.Array) -> pa.Array:

@@ -4,16 +4,21 @@ import dataclasses
 import math
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from spark_mining.api.named_items import named_in, unknown_item_notes
 from spark_mining.api.result import Result
-from spark_mining.api.targets import Target, read_target
+from spark_mining.api.targets import read_target
+from spark_mining.backends import backend_for
+from spark_mining.backends.interface import Backend
+from spark_mining.backends.tables import Holdings, Target
 from spark_mining.data import checks
 from spark_mining.data.checks import split_keywords
-from spark_mining.data.dataset import ITEMS, Dataset, is_spark
+from spark_mining.data.dataset import ITEMS, Dataset
 from spark_mining.data.errors import OptionError
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints, Query
@@ -25,11 +30,10 @@ from spark_mining.io.readers.memory import memory_feed
 from spark_mining.miners.dofia import Dofia
 from spark_mining.miners.recommend import evaluation
 from spark_mining.miners.recommend.history import METHODS
-from spark_mining.miners.recommend.recommender import NODES, Group, Recommender, index_groups, report_on
-from spark_mining.miners.recommend.walks import Effort
+from spark_mining.miners.recommend.recommender import TALLIES, Group, Recommender, index_groups, report_on
 from spark_mining.search.job import deadline_of
-from spark_mining.search.runner import available_cores
 
+QUERY = "query"
 _OF_MINERS = ("k", "checkpoint", "max_patterns", "shipping", "task_budget")
 _INAPPLICABLE = {"evaluate": _OF_MINERS, "recommend": (*_OF_MINERS, "tasks")}
 
@@ -37,8 +41,8 @@ _INAPPLICABLE = {"evaluate": _OF_MINERS, "recommend": (*_OF_MINERS, "tasks")}
 class Evaluation(Result):
     """One row a group, and the means over all baskets. With no basket at all those are NaN."""
 
-    def __init__(self, mined: Mined, precision: float, recall: float, f1: float) -> None:
-        super().__init__(mined)
+    def __init__(self, mined: Mined, backend: Backend, precision: float, recall: float, f1: float) -> None:
+        super().__init__(mined, backend=backend)
         self.precision, self.recall, self.f1 = precision, recall, f1
 
 
@@ -52,29 +56,18 @@ def recommend(history: Any, queries: Any, method: str = "dofia", **options: Any)
     keys, groups = job.index(job.gather(ITEMS), held_out=0)
     histories, group_by = [group.history for group in groups], job.reading.group_by
     target = read_target(queries, Mined(keys, job.report, group_by), histories[0].vocabulary.labels.type, {})
-    asking = target.dataset.rows
-    session = asking.sparkSession if is_spark(asking) else job.session
-    recommender = Recommender(keys, histories, job.goal, 1 if session else job.threads, job.deadline)
-    own, shown = own_columns(target, job.reading, recommender.schema.names[:-1])
-    release = None
-    if session is None:
-        answers = pa.Table.from_batches((batch for _, batch in recommender.apply(asking)), recommender.schema)
-        totals = (
-            len(answers),
-            len(answers) - answers["count"].null_count,
-            sum(answers[NODES][:1].to_pylist()),
+    backend = backend_for(target.dataset.rows).shared_with(job.backend)
+    recommender = Recommender(keys, histories, job.goal, backend.task_threads(job.execution), job.deadline)
+    names = recommender.schema.names
+    own, shown = _own_columns(target, job.reading, names)
+    with Holdings() as held, backend.working("recommend"):
+        rows = backend.answer_rows(
+            recommender, Target(Dataset(backend.adopt(own), group_by), shown), names, held
         )
-        columns = {name: own[source] for source, name in shown}
-        rows = pa.table(columns | {name: answers[name] for name in answers.column_names[:-1]})
-    else:
-        from spark_mining.backends.spark.frames import from_arrow
-        from spark_mining.backends.spark.recommend import recommend_on_spark
-
-        own = own if is_spark(own) else from_arrow(session, own)
-        rows, totals, release = recommend_on_spark(own, group_by, shown, recommender)
-    job.finish(session, *totals)
+        rows, totals = backend.keep(rows, held, TALLIES.names)
+    job.finish(backend, *totals)
     job.report.patterns = totals[0]
-    return Result(Mined(rows, job.report, group_by), release)
+    return Result(Mined(rows, job.report, group_by), held.release if held else None, backend)
 
 
 def evaluate(
@@ -103,20 +96,18 @@ def evaluate(
     keys, groups = job.index(table, held_out=1)
     job.report.notes += unknown_item_notes(table, {"weights": list(item_weights)})
     trials = evaluation.prepare(keys, groups, available, item_weights)
-    if job.session is None:
-        effort = Effort(job.threads, job.deadline)
-        scores, nodes = evaluation.score_range(trials, 0, job.report.baskets, effort), sum(effort.nodes)
-        rows = evaluation.means_by_group(keys, trials, scores)
-    else:
-        from spark_mining.backends.spark.frames import from_arrow
-        from spark_mining.backends.spark.recommend import score_on_spark
-
-        scores, nodes = score_on_spark(job.session, trials, job.execution, job.deadline)
-        rows = from_arrow(job.session, evaluation.means_by_group(keys, trials, scores))
-    job.finish(job.session, job.report.baskets, int(scores[0].sum()), nodes)
+    backend, baskets = job.backend, job.report.baskets
+    with backend.working("evaluate"):
+        scoring = partial(evaluation.score_range, deadline=job.deadline)
+        *columns, nodes = backend.map_ranges(
+            scoring, trials, baskets, evaluation.SCORED, job.execution
+        ).columns
+    scores = np.array(columns)
+    rows = evaluation.means_by_group(keys, trials, scores)
+    job.finish(backend, baskets, int(scores[0].sum()), int(np.sum(nodes)))
     job.report.patterns = len(keys) if job.reading.group_by else 1
     means = (math.fsum(each) / (len(each) or math.nan) for each in scores[1:])
-    return Evaluation(Mined(rows, job.report, job.reading.group_by), *means)
+    return Evaluation(Mined(rows, job.report, job.reading.group_by), backend, *means)
 
 
 class _Job:
@@ -134,7 +125,7 @@ class _Job:
         owners = (InputOptions, Dofia, Constraints, Execution)
         reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
         self.reading = all_options(history, reading)
-        self.threads, self.deadline = self.execution.threads or available_cores(), deadline_of(self.execution)
+        self.deadline = deadline_of(self.execution)
         self.dataset = as_dataset(
             history, reading, [] if keep is None else [checked_available(keep, self.reading)]
         )
@@ -143,14 +134,10 @@ class _Job:
         self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
         self.options |= {"time_limit": self.execution.time_limit}
         del self.options["k"]
-        self.session = self.dataset.rows.sparkSession if is_spark(self.dataset.rows) else None
+        self.backend = backend_for(self.dataset.rows)
 
     def gather(self, *lists: str) -> pa.Table:
-        if self.session is None:
-            return self.dataset.rows
-        from spark_mining.backends.spark.recommend import gather_history
-
-        return gather_history(self.dataset.rows, lists, self.execution)
+        return self.backend.gather_history(self.dataset.rows, lists, self.execution)
 
     def index(self, table: pa.Table, held_out: int) -> tuple[pa.Table, list[Group]]:
         read = time.perf_counter()
@@ -163,9 +150,9 @@ class _Job:
             self.execution.progress("search", None)
         return keys, groups
 
-    def finish(self, session: Any, queries: int, answered: int, nodes: int) -> None:
+    def finish(self, backend: Backend, queries: int, answered: int, nodes: int) -> None:
         report, total = self.report, time.perf_counter() - self.started
-        report.runner = "threads" if session is None else "spark"
+        report.runner = backend.name
         report.nodes, report.counters = nodes, {"queries": queries, "answered": answered}
         report.dropped = self.dataset.dropped | report.dropped
         report.timings |= {"search": total - sum(report.timings.values()), "total": total}
@@ -178,10 +165,7 @@ class _Job:
             )
 
 
-QUERY = "query"
-
-
-def own_columns(
+def _own_columns(
     target: Target, reading: InputOptions, added: Sequence[str]
 ) -> tuple[Any, list[tuple[str, str]]]:
     """The queries' rows, and the columns to show from them as pairs of a name there and in the result.
@@ -192,7 +176,7 @@ def own_columns(
     sources = {loose(ITEMS), loose(reading.item_list or ITEMS)}
     shown = [(source, name) for source, name in target.shown if loose(name) not in sources]
     if (frame := target.frame) is not None:
-        index = [] if isinstance(frame, pa.Table) else [str(name) for name in frame.index.names if name]
+        index = [str(name) for name in frame.index.names if name] if hasattr(frame, "index") else []
         names = [name for name in dict.fromkeys([*index, *target.names]) if loose(name) not in sources]
         own, _ = memory_feed(frame, InputOptions(), names).select({name: name for name in names})
         for place, name in enumerate(names):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_mining.backends import backend_for
 from spark_mining.backends.interface import Backend
-from spark_mining.backends.tables import to_pandas
+from spark_mining.backends.tables import Holdings, to_pandas
 from spark_mining.data.errors import MiningError, OptionError
 from spark_mining.data.results import Mined
 
@@ -101,7 +101,9 @@ class Result:
 
         if self._released:
             raise MiningError(_CLOSED)
-        selection = Result(select(self.mined, mask, lambda: self.patterns), self._release, self.backend)
+        # A condition names the columns of `patterns`, which may be a copy of rows that are held here.
+        rows = self.patterns if self.backend.is_condition(mask) else self.mined.rows
+        selection = Result(select(replace(self.mined, rows=rows), mask), self._release, self.backend)
         if self._sharing is not None:
             selection._sharing = self._sharing
             self._sharing.add(selection)
@@ -147,7 +149,7 @@ class Result:
 
         if self.report.miner == "evaluate":
             raise OptionError("An evaluation holds scores, not patterns. Use the result of a miner.")
-        return Application(self.mined)
+        return Application(self.mined, self.to_arrow())
 
     @_reads_rows
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -196,13 +198,18 @@ class Result:
     def close(self) -> None:
         """Release whatever Spark holds for this result."""
         if application := self.__dict__.get("_application"):
-            application.forget_shipments()
+            application.forget()
         release, self._release = self._release, None
         if release is not None and self._sharing is not None:
             self._released = True
             self._sharing.discard(self)
             if not self._sharing:
                 release()
+
+    def _hand_over(self, held: Holdings) -> None:
+        """Make these rows part of what is kept for another result."""
+        if self._release is not None:
+            held.append(self.close)
 
     def __enter__(self) -> Self:
         return self

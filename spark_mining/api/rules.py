@@ -2,25 +2,23 @@
 
 import dataclasses
 import time
-import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
-
-import pyarrow as pa
 
 from spark_mining.api.miners import mine
 from spark_mining.api.result import Result
+from spark_mining.backends import backend_for
+from spark_mining.backends.tables import Holdings
 from spark_mining.data.checks import split_keywords
-from spark_mining.data.dataset import Dataset, Rows, is_spark
-from spark_mining.data.errors import LimitError
+from spark_mining.data.dataset import Dataset
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints
-from spark_mining.data.results import Mined, Report
+from spark_mining.data.results import Report
 from spark_mining.io.inputs import all_options, as_dataset, respelled, spelled_as_in
 from spark_mining.io.options import InputOptions
 from spark_mining.miners.rules import RuleItemsets, Rules
-from spark_mining.miners.rules.derivation import Derivation, derive_rules, shapes_of
+from spark_mining.miners.rules.derivation import Derivation
 
 
 def rules(
@@ -60,16 +58,22 @@ def rules(
     derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)
     needed = derivation.goal.itemsets_needed(derivation.asked)
     options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
-    with _steady(dataset, needed, execution) as dataset:
+    backend = backend_for(dataset.rows)
+    # Sides that were not mined are counted in a second pass, by which time the source may differ.
+    is_one_pass = derivation.mines_every_side and execution.time_limit is None
+    with Holdings() as held, nullcontext(dataset) if is_one_pass else backend.steady(dataset) as dataset:
         read_at = time.perf_counter()
         itemsets = mine(dataset, RuleItemsets(rules=derivation.goal), options)
+        itemsets._hand_over(held)  # Rules that a cluster loses are made again from their itemsets.
         mined_at = time.perf_counter()
-        result = _derive(itemsets, dataset, derivation)
+        rows, found = derivation.derive(backend, itemsets.mined, dataset.rows, held)
+    report = _report(itemsets.report, derivation, found)
     ended = time.perf_counter()
-    timings = result.report.timings
-    del timings["total"]
-    timings |= {"read": read_at - started, "rules": ended - mined_at, "total": ended - started}
-    return result
+    del report.timings["total"]
+    report.timings |= {"read": read_at - started, "rules": ended - mined_at, "total": ended - started}
+    return Result(
+        dataclasses.replace(itemsets.mined, rows=rows, report=report), held.release if held else None, backend
+    )
 
 
 def _respelled(goal: Rules, dataset: Dataset) -> Rules:
@@ -78,47 +82,6 @@ def _respelled(goal: Rules, dataset: Dataset) -> Rules:
         spelled_as_in(dataset, items) for items in (goal.antecedent_contains, goal.consequent_contains)
     )
     return dataclasses.replace(goal, antecedent_contains=left, consequent_contains=right)
-
-
-def _steady(dataset: Dataset, needed: Constraints, execution: Execution) -> AbstractContextManager[Dataset]:
-    """Sides that were not mined are counted in a second pass, by which time Spark's source may differ."""
-    mines_every_side = not needed.must_contain and needed.min_size == 1 and execution.time_limit is None
-    if mines_every_side or not is_spark(dataset.rows):
-        return nullcontext(dataset)
-    from spark_mining.backends.spark.rules import read_once
-
-    return read_once(dataset)
-
-
-def _derive(itemsets: Result, dataset: Dataset, derivation: Derivation) -> Result:
-    def with_rows(rows: Rows, found: int) -> Mined:
-        return dataclasses.replace(
-            itemsets.mined, rows=rows, report=_report(itemsets.report, derivation, found)
-        )
-
-    if not is_spark(dataset.rows):
-        with _advising(itemsets.mined, derivation, shapes_of):
-            table = derive_rules(itemsets.mined, dataset.rows, derivation)
-        return Result(with_rows(table, len(table)))
-    from spark_mining.backends.spark.rules import derive_rules_on_spark, shapes_on_spark
-
-    with ExitStack() as owned:
-        # Spark makes lost rules again from the itemsets, so the result owns those too.
-        owned.enter_context(itemsets)
-        with _advising(itemsets.mined, derivation, shapes_on_spark):
-            rows, found, release = derive_rules_on_spark(itemsets.mined, dataset.rows, derivation)
-        owned.callback(release)
-        return Result(with_rows(rows, found), owned.pop_all().close)
-
-
-@contextmanager
-def _advising(itemsets: Mined, derivation: Derivation, shapes: Callable[[Mined], pa.Table]) -> Iterator[None]:
-    try:
-        yield
-    except (LimitError, MemoryError) as error:
-        traceback.clear_frames(error.__traceback__)  # Frees the rules that were made.
-        cause = error if isinstance(error, LimitError) else "The rules would not fit in memory."
-        raise LimitError(f"{cause} {derivation.advice(itemsets, shapes(itemsets))}") from None
 
 
 def _report(mined: Report, derivation: Derivation, found: int) -> Report:

@@ -1,6 +1,5 @@
 """A result with only some of its rows."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -9,26 +8,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from spark_mining.api.result import Result
-from spark_mining.data.dataset import is_spark
+from spark_mining.backends import backend_for
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined
 
 
-def select(mined: Mined, mask: Any, patterns: Callable[[], Any]) -> Mined:
-    rows: Any = mined.rows
-    total = mined.report.patterns
-    if type(mask).__name__ == "Column" and is_spark(patterns()):
-        chosen = patterns().where(mask)
-        count = chosen.count()
-    elif not is_spark(rows):
-        chosen = rows.filter(_as_booleans(mask, total))
-        count = len(chosen)
+def select(mined: Mined, mask: Any) -> Mined:
+    backend, total = backend_for(mined.rows), mined.report.patterns
+    if backend.is_condition(mask):
+        chosen = backend.filtered(mined.rows, mask)
+        count = backend.count(chosen)
     else:
-        from spark_mining.backends.spark import tables
-
         booleans = _as_booleans(mask, total)
-        chosen, count = tables.masked(rows, booleans), int(booleans.sum())
+        chosen, count = backend.filtered(mined.rows, booleans), int(booleans.sum())
     report = replace(deepcopy(mined.report), patterns=count)
     report.notes.append(f"`select` kept {count:,} of {total:,} rows.")
     return Mined(chosen, report, mined.group_by, _details(mined))
@@ -38,7 +30,7 @@ def _details(mined: Mined) -> dict[str, pa.Table]:
     """A pick is explained by the picks before it, whether or not those were kept."""
     if mined.report.miner != "mini" or "all_picks" in mined.details:
         return dict(mined.details)
-    return mined.details | {"all_picks": Result(mined).to_arrow()}
+    return mined.details | {"all_picks": backend_for(mined.rows).to_arrow(mined.rows)}
 
 
 def _as_booleans(mask: Any, rows: int) -> np.ndarray:

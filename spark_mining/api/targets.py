@@ -1,16 +1,18 @@
 """Reading the data that a result is applied to, in the way that the mined data was read."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from spark_mining.backends import backend_for
+from spark_mining.backends.tables import Target
 from spark_mining.data import checks
 from spark_mining.data.checks import refuse_unknown
-from spark_mining.data.dataset import ITEMS, Dataset, is_spark
+from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined
 from spark_mining.io.feed import loose
@@ -20,27 +22,6 @@ from spark_mining.io.readers.sources import Source
 
 _LAYOUT = ("item_list", "basket", "item", "text", "layout")
 _SPELLING = ("item_type", "item_separator", "ignore_case", "stop_words")
-
-
-@dataclass(frozen=True)
-class Target:
-    """Baskets to answer for, and the caller's columns that go before the answers."""
-
-    dataset: Dataset
-    shown: Sequence[tuple[str, str]] = ()
-    """Pairs of a column of `dataset` and its name in the output."""
-    frame: Any = None
-    """In place of those, a pandas DataFrame or an Arrow table with a row for each basket."""
-
-    @property
-    def names(self) -> list[str]:
-        if self.frame is None:
-            return [name for _, name in self.shown]
-        return (
-            self.frame.column_names
-            if isinstance(self.frame, pa.Table)
-            else list(map(str, self.frame.columns))
-        )
 
 
 def read_target(data: Any, mined: Mined, item_type: pa.DataType, given: dict[str, Any]) -> Target:
@@ -57,25 +38,16 @@ def read_target(data: Any, mined: Mined, item_type: pa.DataType, given: dict[str
         options = replace(options, item_type="text")  # Or a file that has only digits would match nothing.
 
     read = partial(as_dataset, options=options, with_notes=False)
-    if not options.basket and is_spark(data):
-        from spark_mining.backends.spark.apply import with_copies
-
-        frame, copies = with_copies(data)
-        return Target(read(frame, keep=copies), list(zip(copies, data.columns, strict=True)))
-    if not options.basket and (frame := _own_rows(data, options)) is not None:
-        return Target(read(data), frame=frame)
+    if not options.basket and (target := backend_for(data).whole_rows(data, read, options.text or ITEMS)):
+        return target
     dataset = read(data, keep=[*_keys(columns, options), *keep])
     names = dataset.rows.schema.names
     return Target(dataset, [(name, name) for name in names])
 
 
-def _library(data: Any) -> str:
-    return type(data).__module__.partition(".")[0]
-
-
 def _settled(data: Any) -> Any:
     """The data in a form that can be looked at twice."""
-    if _library(data) == "polars":
+    if type(data).__module__.partition(".")[0] == "polars":
         return (data.collect() if hasattr(data, "collect") else data).to_arrow()
     if isinstance(data, pa.RecordBatch | pa.RecordBatchReader):
         return pa.table(data)
@@ -84,12 +56,6 @@ def _settled(data: Any) -> Any:
 
 def _has_columns(data: Any) -> bool:
     return isinstance(data, Source | str | os.PathLike) or hasattr(type(data), "columns")
-
-
-def _own_rows(data: Any, options: InputOptions) -> Any:
-    if _library(data) == "pandas" and not _has_columns(data):
-        return data.to_frame(data.name or options.text or ITEMS)
-    return data if _library(data) == "pandas" or isinstance(data, pa.Table) else None
 
 
 def _inherited(data: Any, columns: list[str], mined: Mined, given: InputOptions) -> InputOptions:

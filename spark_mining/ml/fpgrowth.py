@@ -8,15 +8,16 @@ from pyspark.sql.types import ArrayType, NumericType, StringType, StructField
 
 from spark_mining.api.miners import frequent
 from spark_mining.api.result import Result
-from spark_mining.backends.spark.apply import apply_on_spark, check_types, with_copies
+from spark_mining.backends.spark.apply import answered, with_copies
 from spark_mining.backends.spark.frames import quoted, to_arrow
-from spark_mining.backends.spark.resources import Shipment, ship
-from spark_mining.backends.spark.rules import cut_itemsets, with_side_counts
+from spark_mining.backends.spark.sides import JoinedSideCounts
+from spark_mining.backends.tables import Target
 from spark_mining.data import checks
-from spark_mining.data.codebook import Codebook
 from spark_mining.data.dataset import ITEMS, SIDES, Dataset
 from spark_mining.data.errors import InputError
+from spark_mining.data.results import Mined
 from spark_mining.miners.rules import Rules
+from spark_mining.miners.rules.derivation import Derivation
 from spark_mining.ml.params import HasOptions, OptionParam, real, whole
 from spark_mining.ml.stages import MinedModel, Miner
 from spark_mining.search.matches import Catalog
@@ -49,7 +50,7 @@ class FPGrowthModel(MinedModel, _FPGrowthParams, public=True):
 
     def __init__(self, result: Result) -> None:
         super().__init__(result)
-        self._predictors: dict[tuple[float, Any], tuple[Codebook, Shipment]] = {}
+        self._predictors: dict[float, Predictor] = {}
 
     @property
     def freqItemsets(self) -> DataFrame:
@@ -70,14 +71,13 @@ class FPGrowthModel(MinedModel, _FPGrowthParams, public=True):
         )
 
     def close(self) -> None:
-        self._predictors.clear()  # Spark frees each broadcast once no DataFrame refers to it.
+        self._predictors.clear()  # Their copies on the executors go with them.
         super().close()
 
     def _counted_rules(self) -> DataFrame:
         with self._errors_naming_params():
             goal = self._goal()
-        itemsets = self.result.patterns.select(ITEMS, "count")
-        return with_side_counts(cut_itemsets(itemsets, goal), itemsets, goal)
+        return JoinedSideCounts(Mined(self.result.patterns, self.report), Derivation(goal)).candidates()
 
     def _as_input(self, name: str) -> Column:
         """A list column with the schema that MLlib gives it: the training column's type, never null."""
@@ -89,23 +89,19 @@ class FPGrowthModel(MinedModel, _FPGrowthParams, public=True):
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         name, items_type = self._check_free(dataset), self._items_type(dataset)
-        frame, copies = with_copies(dataset)
-        baskets = frame.select(*copies, sql.col(quoted(self.getItemsCol())).alias(ITEMS))
-        codebook, predictor = self._predictor(dataset)
-        check_types(codebook, baskets, ())
+        frame, shown = with_copies(dataset)
+        baskets = frame.select(*(copy for copy, _ in shown), sql.col(quoted(self.getItemsCol())).alias(ITEMS))
         trained = self.result.patterns.schema[ITEMS].dataType.elementType
         added = StructField(name, ArrayType(trained, items_type.containsNull))
-        shown = list(zip(copies, dataset.columns, strict=True))
-        return apply_on_spark(baskets, (), shown, predictor, [added])
+        return answered(self._predictor(), Target(Dataset(baskets), shown), [added])
 
-    def _predictor(self, dataset: DataFrame) -> tuple[Codebook, Shipment]:
-        key = (self.getMinConfidence(), dataset.sparkSession)
-        if key not in self._predictors:
+    def _predictor(self) -> Predictor:
+        if (key := self.getMinConfidence()) not in self._predictors:
             confidence = (sql.col("count") / sql.col("antecedent_count")).alias("confidence")
             rules = to_arrow(self._counted_rules().select(*SIDES, confidence))
-            catalog = Catalog.of(rules, (), rules=True)
-            predictor = Predictor(catalog, rules["confidence"].to_numpy())
-            self._predictors[key] = catalog.codebook, ship(dataset.sparkSession, predictor)
+            self._predictors[key] = Predictor(
+                Catalog.of(rules, (), rules=True), rules["confidence"].to_numpy()
+            )
         return self._predictors[key]
 
 

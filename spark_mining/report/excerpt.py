@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_mining.backends import backend_for
 from spark_mining.data import checks
-from spark_mining.data.dataset import ITEMS, Rows, is_spark
+from spark_mining.data.dataset import Rows
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined
 from spark_mining.report import wording
@@ -31,50 +31,19 @@ def leading_columns(mined: Mined) -> list[tuple[str, str]]:
 
 def top_rows(mined: Mined, limit: int) -> pa.Table:
     """The best rows. Ranked groups each give their best before any gives its second, but stay together."""
-    keys = leading_columns(mined)
-    if is_spark(mined.rows):
-        from spark_mining.backends.spark.tables import first_rows
-
-        rows, positions = first_rows(mined.rows, keys, limit)
-    else:
-        positions = _first_positions(mined.rows, keys, limit)
-        rows = _take(mined.rows, positions)
+    rows, positions = backend_for(mined.rows).first_rows(mined.rows, leading_columns(mined), limit)
     return rows.take(np.argsort(positions)) if mined.report.miner in RANKED else rows
 
 
-def _first_positions(table: pa.Table, keys: list[tuple[str, str]], limit: int) -> np.ndarray:
-    if not keys or not len(table):
-        return np.arange(min(limit, len(table)))
-    columns = table.select([name for name, _ in keys]).append_column("position", [np.arange(len(table))])
-    chosen = pc.select_k_unstable(columns, limit, [*keys, ("position", "ascending")])
-    return chosen.to_numpy().astype(np.int64)
-
-
-def _take(table: pa.Table, positions: np.ndarray) -> pa.Table:
-    """Arrow's own `take` would first join every chunk, which copies a huge result and can overflow."""
-    rows = [table.slice(position, 1) for position in positions]
-    return pa.concat_tables([table.schema.empty_table(), *rows]).combine_chunks()
+def row_with(mined: Mined, key: pa.Table) -> dict[str, Any] | None:
+    """The first row that agrees with the one row of `key`."""
+    backend = backend_for(mined.rows)
+    return next(iter(backend.to_arrow(backend.matching(mined.rows, key)).to_pylist()), None)
 
 
 def size_counts(rows: Rows) -> dict[int, int]:
     """How many itemsets have each size."""
-    if is_spark(rows):
-        from spark_mining.backends.spark.tables import list_length_counts
-
-        return list_length_counts(rows, ITEMS)
-    sizes = pc.value_counts(pc.list_value_length(rows[ITEMS]))
-    return dict(zip(sizes.field("values").to_pylist(), sizes.field("counts").to_pylist(), strict=True))
-
-
-def matching(rows: Rows, key: pa.Table) -> Rows:
-    """The rows that agree with the one row of `key`, null with null."""
-    if is_spark(rows):
-        from spark_mining.backends.spark.tables import rows_matching
-
-        return rows_matching(rows, key)
-    for name in key.column_names:
-        rows = rows.filter(pc.is_in(rows[name], key[name].combine_chunks()))
-    return rows
+    return dict(zip(*backend_for(rows).count_by_size(rows).to_pydict().values(), strict=True))
 
 
 def before_selection(mined: Mined) -> Mined:
@@ -121,13 +90,14 @@ def one_group(mined: Mined, group: pa.Table) -> Mined:
     """The result as if only this row of the "groups" table had been mined."""
     key = group.select(mined.group_by)
     (facts,) = group.to_pylist()
-    rows: Any = matching(mined.rows, key)
-    rows = rows.drop(*mined.group_by) if is_spark(rows) else rows.drop_columns(list(mined.group_by))
+    backend = backend_for(mined.rows)
+    rows = backend.matching(mined.rows, key, drop_key=True)
     report = replace(
         mined.report,
         groups=None,
-        patterns=rows.count() if is_spark(rows) else len(rows),
+        patterns=backend.count(rows),
         items=facts["distinct_items"],
         **{name: facts[name] for name in ("baskets", "min_count", "complete", "stop_reason")},
     )
-    return Mined(rows, report, details={name: matching(table, key) for name, table in mined.details.items()})
+    details = {name: backend_for(table).matching(table, key) for name, table in mined.details.items()}
+    return Mined(rows, report, details=details)

@@ -16,6 +16,10 @@ from spark_mining.kernels.prefix_trees import Forest, Scratch
 from spark_mining.kernels.rows import count_values, take_rows
 
 MATCHES_PER_CALL = 1 << 21
+PATTERN_IDS = "pattern_ids"
+
+Answers = Iterator[tuple[np.ndarray, pa.RecordBatch]]
+"""New columns, a batch at a time, each with the positions of the baskets that its rows belong to."""
 
 
 def build_forest(groups: np.ndarray, itemsets: Ragged, group_count: int) -> Forest:
@@ -78,12 +82,6 @@ def held_patterns(
         start = stop
 
 
-PATTERN_IDS = "pattern_ids"
-
-Answers = Iterator[tuple[np.ndarray, pa.RecordBatch]]
-"""New columns, a batch at a time, each with the positions of the baskets that its rows belong to."""
-
-
 class Applier(Protocol):
     """A result made ready for use on baskets. Threads and Spark's tasks share one, and none changes it."""
 
@@ -139,7 +137,7 @@ class Matcher:
     """Gives each basket the ids of its patterns, ascending, and the patterns too if `with_patterns`."""
 
     def __init__(self, catalog: Catalog, with_patterns: bool) -> None:
-        self.codebook = catalog.codebook
+        self.codebook, self.patterns = catalog.codebook, len(catalog.groups)
         self._catalog = catalog if with_patterns else None
         self._forest = build_forest(catalog.groups, catalog.itemsets(), catalog.codebook.group_count)
         shown = [("patterns", pa.list_(catalog.pattern_type))] if with_patterns else []
@@ -154,7 +152,7 @@ class Matcher:
 
     def count(self, baskets: pa.Table) -> np.ndarray:
         """How many of the baskets hold each pattern."""
-        counts = np.zeros(len(self._forest.order), np.int64)
+        counts = np.zeros(self.patterns, np.int64)
         for _, ids in self._held(baskets):
             count_values(ids.values, counts)
         return counts

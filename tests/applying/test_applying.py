@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse
 
 import spark_mining as sm
-from spark_mining.api import apply
+from spark_mining.backends import tables
 from spark_mining.kernels import prefix_trees
 from spark_mining.kernels.best_items import suggest
 from spark_mining.search import matches, suggestions
@@ -44,7 +44,7 @@ def shown(row):
 
 @pytest.mark.parametrize("miner", MINERS)
 def test_both_equal_brute_force_on_new_baskets(miner, monkeypatch):
-    monkeypatch.setattr(apply, "BASKETS_PER_TASK", 7)
+    monkeypatch.setattr(tables, "BASKETS_PER_TASK", 7)
     monkeypatch.setattr(matches, "MATCHES_PER_CALL", 1)
     monkeypatch.setattr(suggestions, "SUGGESTIONS_PER_CALL", 5)
     mine, options, weight = MINERS[miner]

@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 import pytest
 
 import spark_mining as sm
+from spark_mining.backends import backend_for
+from spark_mining.backends.tables import Holdings
 from spark_mining.data.query import Constraints
 from spark_mining.miners.rules import Rules
 from spark_mining.miners.rules import derivation as cuts
-from spark_mining.miners.rules.derivation import Derivation, derive_rules
+from spark_mining.miners.rules.derivation import Derivation
 from tests.applying import naive
 from tests.comparing import assert_close, rows_of
 
@@ -125,7 +127,8 @@ def test_a_search_cut_short_gives_some_of_the_true_rules():
     found = mined.rows.filter(pc.greater(pc.list_value_length(mined.rows["items"]), 1))[::2]
     partial = replace(mined, rows=found, report=replace(mined.report, complete=False))
     derivation = Derivation(Rules(min_confidence=0), Constraints(min_count=2), 10_000)
-    rules = derive_rules(partial, pa.table({"items": baskets}), derivation).to_pylist()
+    table = pa.table({"items": baskets})
+    rules = derivation.derive(backend_for(table), partial, table, Holdings())[0].to_pylist()
     every = rows_of(sm.rules(baskets, 0, min_count=2))
     assert 0 < len(rules) < len(every)
     assert rules == [rule for rule in every if rule in rules]

@@ -19,10 +19,10 @@ def moved(session, result, release=None):
 
 @pytest.mark.parametrize("session", ["spark", "connect"])
 def test_a_large_result_gives_the_same_page_from_its_top_rows_alone(session, request, monkeypatch):
-    from spark_mining.backends.spark import excerpts
+    from spark_mining.backends.spark import tables
 
-    gathered, to_arrow = [], excerpts.to_arrow
-    monkeypatch.setattr(excerpts, "to_arrow", lambda frame: gathered.append(to_arrow(frame)) or gathered[-1])
+    gathered, to_arrow = [], tables.to_arrow
+    monkeypatch.setattr(tables, "to_arrow", lambda frame: gathered.append(to_arrow(frame)) or gathered[-1])
     local = sm.frequent(BASKETS, min_count=15)
     assert page.render(moved(request.getfixturevalue(session), local).mined) == page.render(local.mined)
     assert sum(map(len, gathered)) == page.MOST_ROWS < len(local)

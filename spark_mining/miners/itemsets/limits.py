@@ -16,7 +16,6 @@ from spark_mining.data.encoding import Vocabulary
 from spark_mining.data.errors import LimitError
 from spark_mining.data.query import Query, count_for_support
 from spark_mining.miners.itemsets.costs import bytes_of_labels, memory_left
-from spark_mining.miners.rules import RuleItemsets
 from spark_mining.search.objective import Search
 from spark_mining.search.rounds import Rounds
 from spark_mining.search.runner import Runner, ThreadRunner
@@ -32,11 +31,19 @@ _OVERSHOOT = 0.05
 # Bisecting a threshold ends once its odds are known to within this factor.
 _CLOSE_ENOUGH = 1.15
 
-_SHORTER_LISTS = {
-    "frequent": "mine closed or maximal itemsets, or the top k with dofia or mini",
-    "closed": "mine maximal itemsets, or the top k with dofia or mini",
-    "maximal": "take the top k with dofia or mini",
-}
+
+@dataclass(frozen=True)
+class Wording:
+    """How a refusal speaks of what the itemsets are mined for."""
+
+    subject: str = "The patterns"
+    other_ways: str = ""
+    """The end of the sentence that offers ways out."""
+    amount: str = "{:,.0f} patterns"
+    counted: str = "patterns"
+    """The field of a `Cost` that `amount` shows."""
+    least_size: int = 1
+    """No shorter itemset gives a row."""
 
 
 class _OverLimit(Exception):
@@ -71,7 +78,9 @@ class _Meter:
 
 
 @contextmanager
-def within_limits(rounds: Rounds, search: Search, query: Query, vocabulary: Vocabulary) -> Iterator[Rounds]:
+def within_limits(
+    rounds: Rounds, search: Search, query: Query, vocabulary: Vocabulary, wording: Wording
+) -> Iterator[Rounds]:
     """The rounds with which to run `search` and make its rows. A `LimitError` says what would fit."""
     execution, asked = rounds.execution, query.constraints
     allowance = max(ALLOWANCE, _ALLOWANCE_A_CELL * int(vocabulary.counts.sum()))
@@ -98,8 +107,8 @@ def within_limits(rounds: Rounds, search: Search, query: Query, vocabulary: Voca
         traceback.clear_frames(error.__traceback__)  # Frees the rows that were made.
         counts = vocabulary.counts
         highest = counts[vocabulary.required].min(initial=counts.max(initial=0))
-        advice = Advice(trial, query, search.min_count, int(highest), search.baskets)
-        cause, remedy = _cause(query, search, meter.spent, limit)
+        advice = Advice(trial, query, wording, search.min_count, int(highest), search.baskets)
+        cause, remedy = _cause(wording, search, meter.spent, limit)
         raise LimitError(f"{cause} {advice.sentence()} {remedy}") from None
 
 
@@ -108,11 +117,9 @@ def trial_limit(limit: Cost, work: float) -> Cost:
     return replace(limit, rules=limit.patterns, memory=limit.memory / 4, work=work)
 
 
-def _cause(query: Query, search: Search, spent: Cost, limit: Cost) -> tuple[str, str]:
+def _cause(wording: Wording, search: Search, spent: Cost, limit: Cost) -> tuple[str, str]:
     """What was passed, and the other ways out."""
-    is_for_rules = isinstance(query.goal, RuleItemsets)
-    subject = "The frequent itemsets behind the rules" if is_for_rules else "The patterns"
-    shorter = "" if is_for_rules else f", or {_SHORTER_LISTS[query.goal.name]}"
+    subject, shorter = wording.subject, wording.other_ways
     if spent.patterns > limit.patterns:
         return f"{subject} number more than {limit.patterns:,}.", f"Or raise `max_patterns`{shorter}."
     if spent.work > limit.work:
@@ -133,6 +140,7 @@ class Advice:
     trial: Callable[[int, int, float], Cost | None]
     """The cost at a `min_count` and a `max_size`, or None if that takes over a share of the allowance."""
     query: Query
+    wording: Wording
     min_count: int
     """The one that did not fit."""
     highest_count: int
@@ -153,9 +161,8 @@ class Advice:
         return self.query.constraints.max_size or sys.maxsize - 1
 
     def _rows(self, cost: Cost | None) -> str | None:
-        if isinstance(self.query.goal, RuleItemsets):
-            return f"(up to {cost.rules:,.0f} rules)" if cost and cost.rules else None
-        return f"({cost.patterns:,.0f} patterns)" if cost and cost.patterns else None
+        rows = getattr(cost, self.wording.counted, 0)
+        return f"({self.wording.amount.format(rows)})" if rows else None
 
     def _threshold(self) -> str | None:
         """It bisects the odds, as dense data turns on the last few counts and sparse data on the first."""
@@ -187,8 +194,9 @@ class Advice:
         if self.query.goal.name == "maximal":
             return None  # A limit on size would drop its itemsets, and not shorten them.
         asked, best, work = self.query.constraints, None, 0.0
-        least = 2 if isinstance(self.query.goal, RuleItemsets) else 1
-        for size in range(max(least, asked.min_size, len(asked.must_contain)), self._max_size):
+        for size in range(
+            max(self.wording.least_size, asked.min_size, len(asked.must_contain)), self._max_size
+        ):
             if work > ALLOWANCE * _TRIAL_SHARE or (cost := self.trial(self.min_count, size, share)) is None:
                 break
             work += cost.work + ALLOWANCE * _TRIAL_SHARE / 16

@@ -11,8 +11,8 @@ from spark_mining.data.patterns import Patterns
 from spark_mining.data.results import Mined
 from spark_mining.kernels import cubes, state
 from spark_mining.miners.itemsets import Itemsets
-from spark_mining.miners.itemsets.costs import cost_of_finds
-from spark_mining.miners.itemsets.limits import within_limits
+from spark_mining.miners.itemsets.costs import at_least_held, cost_of_itemsets, sizes_of_finds
+from spark_mining.miners.itemsets.limits import Wording, within_limits
 from spark_mining.search.job import Run
 from spark_mining.search.objective import UNLIMITED, Objective, bounded_runs
 from spark_mining.search.tasks import Cost
@@ -20,11 +20,16 @@ from spark_mining.search.tasks import Cost
 _MAX_OPTIONAL = 16
 """A cube stands for at most 2^16 itemsets, so that expanding one takes bounded memory."""
 _TARGETS = {"closed": state.CLOSED, "maximal": state.MAXIMAL, "frequent": state.ALL}
+_SHORTER_LISTS = {
+    "frequent": ", or mine closed or maximal itemsets, or the top k with dofia or mini",
+    "closed": ", or mine maximal itemsets, or the top k with dofia or mini",
+    "maximal": ", or take the top k with dofia or mini",
+}
 
 
 class ItemsetsObjective(Objective[Itemsets]):
     def mine(self, run: Run) -> Mined:
-        with within_limits(run.rounds, self.search, run.query, run.vocabulary) as rounds:
+        with within_limits(run.rounds, self.search, run.query, run.vocabulary, self.wording) as rounds:
             with run.phase("search"):
                 standing = rounds.explore(self.search)
             with run.phase("decode"):
@@ -38,11 +43,18 @@ class ItemsetsObjective(Objective[Itemsets]):
     def target(self) -> int:
         return _TARGETS[self.goal.name]
 
+    @property
+    def wording(self) -> Wording:
+        return Wording(other_ways=_SHORTER_LISTS[self.goal.name])
+
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"max_optional": _MAX_OPTIONAL}
 
     def cost_of(self, found: Patterns) -> Cost:
-        return cost_of_finds(self.search, found)
+        return at_least_held(self.cost_of_rows(found), found)
+
+    def cost_of_rows(self, found: Patterns) -> Cost:
+        return cost_of_itemsets(*sizes_of_finds(self.search, found))
 
     def batches(
         self, patterns: Patterns, vocabulary: Vocabulary, **measures: Any

@@ -29,6 +29,8 @@ from spark_mining.miners.recommend.walks import Effort
 MEASURES = ("precision", "recall", "f1")
 COLUMNS = ("baskets", "answered", *MEASURES)
 SCORES = pa.schema({"answered": pa.float64()} | dict.fromkeys(MEASURES, pa.float64()))
+SCORED = SCORES.append(pa.field("nodes", pa.int64()))
+"""The last column adds up to the search nodes opened."""
 
 
 class Weights:
@@ -111,14 +113,18 @@ def _weigh(lists: Ragged, weights: np.ndarray) -> np.ndarray:
     return np.bincount(owners(lists)[order], cells[order], lists.rows)
 
 
-def score_range(trials: Sequence[Trials], first: int, stop: int, effort: Effort) -> np.ndarray:
-    """The columns of `SCORES` for a range of the baskets of all groups, taken end to end."""
+def score_range(
+    trials: Sequence[Trials], first: int, stop: int, threads: int, deadline: float
+) -> pa.RecordBatch:
+    """`SCORED` for a range of the baskets of all groups, taken end to end."""
+    effort = Effort(threads, deadline)
     starts = offsets_of(np.array([len(each.requests) for each in trials]))
     parts = [np.zeros((len(SCORES), 0))]
     for group in np.flatnonzero(np.minimum(starts[1:], stop) > np.maximum(starts[:-1], first)).tolist():
         start, end = starts[group : group + 2]
         parts.append(trials[group].score(max(first, start) - start, min(stop, end) - start, effort))
-    return np.concatenate(parts, axis=1)
+    columns = [*np.concatenate(parts, axis=1), effort.nodes_as_column(stop - first)]
+    return pa.record_batch(list(map(to_arrow, columns)), schema=SCORED)
 
 
 def means_by_group(keys: pa.Table, trials: Sequence[Trials], scores: np.ndarray) -> pa.Table:

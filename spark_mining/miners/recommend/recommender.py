@@ -25,7 +25,8 @@ from spark_mining.search.job import require_baskets
 from spark_mining.search.matches import Answers
 from spark_mining.search.objective import result_schema
 
-NODES = "nodes"
+TALLIES = pa.schema({"_spark_mining_answered": pa.int64(), "_spark_mining_nodes": pa.int64()})
+"""Columns that add up to the queries answered and the search nodes opened."""
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,7 @@ class Coder:
 
 
 class Recommender:
-    """A `matching.Applier` that adds DOFIA's columns to queries, null where nothing qualifies.
-
-    One more column, `NODES`, adds up to the search nodes opened.
-    """
+    """An `Applier` that adds DOFIA's columns to queries, null where nothing qualifies, then `TALLIES`."""
 
     def __init__(
         self, keys: pa.Table, histories: Sequence[History], goal: Dofia, threads: int, deadline: float
@@ -99,7 +97,7 @@ class Recommender:
         self.codebook = self._coder.codebook
         self._histories, self._goal, self._threads, self._deadline = histories, goal, threads, deadline
         self._columns = result_schema(Dofia(), histories[0].vocabulary.labels.type).remove(0)
-        self.schema = self._columns.append(pa.field(NODES, pa.int64()))
+        self.schema = pa.schema([*self._columns, *TALLIES])
 
     def apply(self, queries: pa.Table) -> Answers:
         if not len(queries):
@@ -120,9 +118,12 @@ class Recommender:
                 tables.append(self._table(history, patterns.take(chosen[answered][firsts])))
                 size += len(firsts)
         found = pa.concat_tables(tables).take(pa.array(choices, mask=choices == NO_ANSWER))
-        nodes = effort.nodes_as_column(len(queries))
+        tallies = (choices != NO_ANSWER).astype(np.int64), effort.nodes_as_column(len(queries))
         columns = [column.combine_chunks() for column in found.columns]
-        yield np.arange(len(queries)), pa.record_batch([*columns, to_arrow(nodes)], schema=self.schema)
+        yield (
+            np.arange(len(queries)),
+            pa.record_batch([*columns, *map(to_arrow, tallies)], schema=self.schema),
+        )
 
     def _table(self, history: History, patterns: Patterns) -> pa.Table:
         """A pattern's measures depend on it alone, so they are the same in whatever batch it is found."""

@@ -68,6 +68,7 @@ class Rules:
 class RuleItemsets(Frequent):
     """Frequent itemsets that are mined for their rules, whose cost then counts against the limits."""
 
+    objective = "spark_mining.miners.rules.objective:RuleItemsetsObjective"
     rules: Rules
 
     def options(self) -> dict[str, Any]:

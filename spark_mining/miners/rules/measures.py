@@ -2,25 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from spark_mining.backends.sides import Counts
 from spark_mining.kernels.binomial import log_tails
 from spark_mining.miners.rules import Rules
-
-
-class Counts(NamedTuple):
-    """int64 arrays, with an entry for each rule."""
-
-    both: np.ndarray
-    antecedent: np.ndarray
-    consequent: np.ndarray
-    baskets: np.ndarray
-
-    def take(self, rules: np.ndarray) -> "Counts":
-        return Counts(*(column[rules] for column in self))
 
 
 def _conviction(counts: Counts) -> np.ndarray:
@@ -36,7 +24,7 @@ def _log10_p(counts: Counts) -> np.ndarray:
 
 
 # Each ratio is one division of whole numbers, so one that equals a limit is never rounded below it.
-_FORMULAS: dict[str, Callable[[Counts], np.ndarray]] = {
+FORMULAS: dict[str, Callable[[Counts], np.ndarray]] = {
     "count": lambda n: n.both,
     "support": lambda n: n.both / n.baskets,
     "confidence": lambda n: n.both / n.antecedent,
@@ -47,7 +35,7 @@ _FORMULAS: dict[str, Callable[[Counts], np.ndarray]] = {
     "antecedent_count": lambda n: n.antecedent,
     "consequent_count": lambda n: n.consequent,
 }
-MEASURES = pa.schema({name: pa.int64() if name.endswith("count") else pa.float64() for name in _FORMULAS})
+MEASURES = pa.schema({name: pa.int64() if name.endswith("count") else pa.float64() for name in FORMULAS})
 
 
 def passing(counts: Counts, goal: Rules) -> np.ndarray:
@@ -55,12 +43,7 @@ def passing(counts: Counts, goal: Rules) -> np.ndarray:
     kept = np.arange(len(counts.both))
     for name in ("confidence", "lift", "leverage", "conviction"):
         if (least := getattr(goal, f"min_{name}")) is not None:
-            kept = kept[_FORMULAS[name](counts.take(kept)) >= least]
+            kept = kept[FORMULAS[name](counts.take(kept)) >= least]
     if goal.max_log10_p is not None:
         kept = kept[_log10_p(counts.take(kept)) <= goal.max_log10_p]
     return kept
-
-
-def measures(counts: Counts) -> list[pa.Array]:
-    """The columns of `MEASURES`."""
-    return [pa.array(formula(counts)) for formula in _FORMULAS.values()]
