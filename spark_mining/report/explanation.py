@@ -6,7 +6,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from spark_mining.data import checks
-from spark_mining.data.dataset import ITEMS, is_spark
+from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined, Report
 from spark_mining.report import excerpt, glossary
@@ -144,9 +144,7 @@ def _decided(pick: Row) -> list[str]:
 
 def _ranked_row(mined: Mined, rank: int) -> Row | None:
     """By value, as `select` leaves gaps in the ranks."""
-    rows: Any = excerpt.matching(mined.rows, pa.table({"rank": [min(rank, sys.maxsize)]}))
-    found = [row.asDict() for row in rows.collect()] if is_spark(rows) else rows.to_pylist()
-    return found[0] if found else None
+    return excerpt.row_with(mined, pa.table({"rank": [min(rank, sys.maxsize)]}))
 
 
 def _dofia_reasons(row: Row, report: Report) -> list[str]:
