@@ -13,19 +13,14 @@ from spark_mining.backends.tables import Naming, Target
 from spark_mining.data import checks
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined
+from spark_mining.miners import spec_of
+from spark_mining.miners.rules import Rules
 from spark_mining.search.matches import Catalog, Matcher
 from spark_mining.search.suggestions import Chooser, Suggester
 
 Value = TypeVar("Value")
 
 OUTPUTS = ("patterns", "ids", "features")
-# What a suggestion can be scored by, the default first.
-SCORES = {
-    "rules": ("confidence", "lift", "leverage", "conviction", "log10_p", "support", "count"),
-    "dofia": ("quality", "occupancy", "support", "count"),
-    "mini": ("log10_p", "log10_p_initial", "support", "count"),
-}
-OTHER_SCORES = ("support", "count")
 
 
 class Application:
@@ -33,8 +28,9 @@ class Application:
 
     def __init__(self, mined: Mined, table: pa.Table) -> None:
         self._mined = mined
-        self._scores = SCORES.get(mined.report.miner, OTHER_SCORES)
-        self._catalog = Catalog.of(table, mined.group_by, rules=mined.report.miner == "rules")
+        specification = spec_of(mined.report.miner)
+        self._scores = specification.suggestion_scores
+        self._catalog = Catalog.of(table, mined.group_by, rules=issubclass(specification, Rules))
         self._measures = table.select(self._scores)
         self._built: dict[Hashable, Any] = {}
 

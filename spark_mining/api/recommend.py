@@ -5,11 +5,12 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
+from spark_mining.api.miners import Columns, MoreOptions, documented, given
 from spark_mining.api.named_items import named_in, unknown_item_notes
 from spark_mining.api.result import Result
 from spark_mining.api.targets import read_target
@@ -28,8 +29,7 @@ from spark_mining.io.inputs import all_options, as_dataset, require_rows, respel
 from spark_mining.io.options import InputOptions
 from spark_mining.io.readers.memory import memory_feed
 from spark_mining.miners.dofia import Dofia
-from spark_mining.miners.recommend import evaluation
-from spark_mining.miners.recommend.history import METHODS
+from spark_mining.miners.recommend import Evaluate, Recommend, evaluation
 from spark_mining.miners.recommend.recommender import TALLIES, Group, Recommender, index_groups, report_on
 from spark_mining.search.job import deadline_of
 
@@ -46,13 +46,42 @@ class Evaluation(Result):
         self.precision, self.recall, self.f1 = precision, recall, f1
 
 
-def recommend(history: Any, queries: Any, method: str = "dofia", **options: Any) -> Result:
+@documented
+def recommend(
+    history: Any,
+    queries: Any,
+    method: str = Recommend.method,
+    *,
+    min_occupancy: float = Dofia.min_occupancy,
+    occupancy_weight: float = Dofia.occupancy_weight,
+    occupancy: str = Dofia.occupancy,
+    quality: str = Dofia.quality,
+    closed_only: bool = Dofia.closed_only,
+    bound: str = Dofia.bound,
+    interval_length: int = Dofia.interval_length,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
+) -> Result:
     """The queries, each with the best qualified itemset of `history` that lies within its items.
 
     It takes the options of `dofia`, except `k`. `method="maximal"` is the paper's baseline, the largest
     frequent itemset within the query. A query for which nothing qualifies gets nulls.
     """
-    job = _Job("recommend", history, method, options)
+    job = _Job(Recommend, history, given(recommend, locals()))
     keys, groups = job.index(job.gather(ITEMS), held_out=0)
     histories, group_by = [group.history for group in groups], job.reading.group_by
     target = read_target(queries, Mined(keys, job.report, group_by), histories[0].vocabulary.labels.type, {})
@@ -70,21 +99,45 @@ def recommend(history: Any, queries: Any, method: str = "dofia", **options: Any)
     return Result(Mined(rows, job.report, group_by), held.release if held else None, backend)
 
 
+@documented
 def evaluate(
     history: Any,
-    method: str = "dofia",
+    method: str = Evaluate.method,
     available: str | None = None,
     weights: Mapping[Any, float] | None = None,
-    **options: Any,
+    *,
+    min_occupancy: float = Dofia.min_occupancy,
+    occupancy_weight: float = Dofia.occupancy_weight,
+    occupancy: str = Dofia.occupancy,
+    quality: str = Dofia.quality,
+    closed_only: bool = Dofia.closed_only,
+    bound: str = Dofia.bound,
+    interval_length: int = Dofia.interval_length,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
 ) -> Evaluation:
     """Leave each basket out in turn, recommend from the rest of its group, and compare the two.
 
     `available` names the column of what was on offer to each basket, which by default is every item of its
     group. `weights` maps items to their weights in precision and recall, and any other item weighs 1.
     """
-    item_weights = checked_weights(weights)
-    job = _Job("evaluate", history, method, options, available)
-    item_weights = respelled_weights(item_weights, job.dataset)
+    item_weights = _checked_weights(weights)
+    job = _Job(Evaluate, history, given(evaluate, locals()), available)
+    item_weights = _respelled_weights(item_weights, job.dataset)
     job.options |= {
         "available": available,
         "weights": {str(item): w for item, w in item_weights.items()} or None,
@@ -92,7 +145,7 @@ def evaluate(
     for name in set(job.reading.group_by) & set(evaluation.COLUMNS):
         raise OptionError(f"An evaluation has a column {name!r} of its own. Rename the `group_by` column.")
     table = job.gather(ITEMS, *([available] if available else []))
-    table = with_offers(table, available, job.reading) if available else table
+    table = _with_offers(table, available, job.reading) if available else table
     keys, groups = job.index(table, held_out=1)
     job.report.notes += unknown_item_notes(table, {"weights": list(item_weights)})
     trials = evaluation.prepare(keys, groups, available, item_weights)
@@ -114,24 +167,24 @@ class _Job:
     """What both functions do around their searches: check options, read and index the history, report."""
 
     def __init__(
-        self, miner: str, history: Any, method: str, options: dict[str, Any], keep: str | None = None
+        self, specification: type[Recommend], history: Any, options: dict[str, Any], keep: str | None = None
     ) -> None:
-        self.started = time.perf_counter()
-        self.miner, self.method = miner, checks.choice("method", method, METHODS)
-        for name in (name for name in _INAPPLICABLE[miner] if options.get(name) is not None):
+        self.started, self.miner = time.perf_counter(), specification.name
+        for name in (name for name in _INAPPLICABLE[self.miner] if options.get(name) is not None):
             raise OptionError(
-                f"`{name}` does not apply to {miner}, which finds one itemset a query. Leave it out."
+                f"`{name}` does not apply to {self.miner}, which finds one itemset a query. Leave it out."
             )
-        owners = (InputOptions, Dofia, Constraints, Execution)
-        reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
+        owners = (specification, InputOptions, Dofia, Constraints, Execution)
+        own, reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
+        self.method = own.method
         self.reading = all_options(history, reading)
         self.deadline = deadline_of(self.execution)
         self.dataset = as_dataset(
-            history, reading, [] if keep is None else [checked_available(keep, self.reading)]
+            history, reading, [] if keep is None else [_checked_available(keep, self.reading)]
         )
         require_rows(self.dataset, self.execution)
         self.query = Query(self.goal, respelled(constraints, self.dataset))
-        self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)
+        self.options = {"method": self.method} | self.query.options() | dataclasses.asdict(self.reading)
         self.options |= {"time_limit": self.execution.time_limit}
         del self.options["k"]
         self.backend = backend_for(self.dataset.rows)
@@ -190,7 +243,7 @@ def _own_columns(
     return rows, [*shown, (ITEMS, QUERY)]
 
 
-def checked_available(available: Any, reading: InputOptions) -> str:
+def _checked_available(available: Any, reading: InputOptions) -> str:
     if not isinstance(available, str) or not available:
         raise OptionError(f"`available` must name a column of the history, not {available!r}.")
     if loose(available) == loose(reading.item_list or reading.item or reading.text or ITEMS):
@@ -201,7 +254,7 @@ def checked_available(available: Any, reading: InputOptions) -> str:
     return available
 
 
-def with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.Table:
+def _with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.Table:
     """The table with `available` read as the baskets were, since it too may hold lists written as text."""
     is_text = pa.types.is_string(table[ITEMS].type.value_type) and pa.types.is_string(table[available].type)
     options = InputOptions(
@@ -214,7 +267,7 @@ def with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.Ta
     return table.set_column(table.column_names.index(available), available, offers)
 
 
-def checked_weights(weights: Any) -> dict[Any, float]:
+def _checked_weights(weights: Any) -> dict[Any, float]:
     if weights is not None and not hasattr(weights, "items"):
         raise OptionError(f"`weights` must map items to numbers, as a dict does, not be {weights!r}.")
     return {
@@ -223,7 +276,7 @@ def checked_weights(weights: Any) -> dict[Any, float]:
     }
 
 
-def respelled_weights(weights: dict[Any, float], history: Dataset) -> dict[Any, float]:
+def _respelled_weights(weights: dict[Any, float], history: Dataset) -> dict[Any, float]:
     respelled: dict[Any, float] = {}
     for item, weight in zip(spelled_as_in(history, weights), weights.values(), strict=True):
         if respelled.setdefault(item, weight) != weight:

@@ -2,11 +2,10 @@
 
 import dataclasses
 import time
-from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, Unpack
 
-from spark_mining.api.miners import mine
+from spark_mining.api.miners import Columns, MoreOptions, documented, given, mine
 from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
 from spark_mining.backends.tables import Holdings
@@ -21,6 +20,7 @@ from spark_mining.miners.rules import RuleItemsets, Rules
 from spark_mining.miners.rules.derivation import Derivation
 
 
+@documented
 def rules(
     data: Any,
     min_confidence: float = Rules.min_confidence,
@@ -29,10 +29,25 @@ def rules(
     min_leverage: float | None = None,
     min_conviction: float | None = None,
     max_log10_p: float | None = None,
-    antecedent_contains: Iterable[Any] | Any = (),
-    consequent_contains: Iterable[Any] | Any = (),
+    antecedent_contains: Any = (),
+    consequent_contains: Any = (),
     max_consequent_size: int | None = Rules.max_consequent_size,
-    **options: Any,
+    min_support: float | None = None,
+    min_count: int | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    must_contain: Any = (),
+    within: Any = None,
+    exclude: Any = (),
+    max_basket_size: int | None = None,
+    basket: Columns = (),
+    item: str | None = None,
+    item_list: str | None = None,
+    text: str | None = None,
+    layout: str | None = None,
+    group_by: Columns = (),
+    time_limit: float | None = None,
+    **options: Unpack[MoreOptions],
 ) -> Result:
     """Rules "baskets with the antecedent also hold the consequent", the most confident first.
 
@@ -40,30 +55,22 @@ def rules(
     apply to both sides together. A consequent is one item unless `max_consequent_size` allows more, and
     None allows any number.
     """
-    goal = Rules(
-        min_confidence=min_confidence,
-        min_lift=min_lift,
-        min_leverage=min_leverage,
-        min_conviction=min_conviction,
-        max_log10_p=max_log10_p,
-        antecedent_contains=antecedent_contains,  # type: ignore[arg-type]
-        consequent_contains=consequent_contains,  # type: ignore[arg-type]
-        max_consequent_size=max_consequent_size,
-    )
-    reading, asked, execution, _ = split_keywords(options, InputOptions, Constraints, Execution, Rules)
+    keywords = given(rules, locals())
+    reading, asked, execution, goal = split_keywords(keywords, InputOptions, Constraints, Execution, Rules)
     reading = all_options(data, reading)
-    goal.itemsets_needed(asked)  # Refuses options that conflict, before a long read.
+    goal.check(asked)
     started = time.perf_counter()
     dataset = as_dataset(data, reading)
     derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)
     needed = derivation.goal.itemsets_needed(derivation.asked)
-    options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
+    keywords = {name: value for name, value in keywords.items() if name not in goal.options()}
+    keywords |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
     backend = backend_for(dataset.rows)
     # Sides that were not mined are counted in a second pass, by which time the source may differ.
     is_one_pass = derivation.mines_every_side and execution.time_limit is None
     with Holdings() as held, nullcontext(dataset) if is_one_pass else backend.steady(dataset) as dataset:
         read_at = time.perf_counter()
-        itemsets = mine(dataset, RuleItemsets(rules=derivation.goal), options)
+        itemsets = mine(dataset, RuleItemsets(rules=derivation.goal), keywords)
         itemsets._hand_over(held)  # Rules that a cluster loses are made again from their itemsets.
         mined_at = time.perf_counter()
         rows, found = derivation.derive(backend, itemsets.mined, dataset.rows, held)

@@ -28,7 +28,7 @@ def select(mined: Mined, mask: Any) -> Mined:
 
 def _details(mined: Mined) -> dict[str, pa.Table]:
     """A pick is explained by the picks before it, whether or not those were kept."""
-    if mined.report.miner != "mini" or "all_picks" in mined.details:
+    if "picks" not in mined.details or "all_picks" in mined.details:
         return dict(mined.details)
     return mined.details | {"all_picks": backend_for(mined.rows).to_arrow(mined.rows)}
 

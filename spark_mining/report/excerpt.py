@@ -8,31 +8,24 @@ import numpy as np
 import pyarrow as pa
 
 from spark_mining.backends import backend_for
+from spark_mining.backends.tables import SortKeys
 from spark_mining.data import checks
 from spark_mining.data.dataset import Rows
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined
+from spark_mining.miners import spec_of
 from spark_mining.report import wording
 
-RANKED = ("dofia", "mini")
-UNRANKED = ("closed", "maximal", "frequent")
 
-
-def leading_columns(mined: Mined) -> list[tuple[str, str]]:
+def leading_columns(mined: Mined) -> SortKeys:
     """The sort keys that put the rows most worth seeing first. Ties keep the result's own order."""
-    if mined.report.miner in RANKED:
-        return [("rank", "ascending")]
-    if mined.report.miner == "rules":
-        return [("confidence", "descending"), ("count", "descending")]
-    if mined.report.miner == "evaluate":
-        return [("baskets", "descending")]
-    return [("count", "descending")] if mined.report.miner in UNRANKED else []
+    return spec_of(mined.report.miner).leading_columns
 
 
 def top_rows(mined: Mined, limit: int) -> pa.Table:
     """The best rows. Ranked groups each give their best before any gives its second, but stay together."""
     rows, positions = backend_for(mined.rows).first_rows(mined.rows, leading_columns(mined), limit)
-    return rows.take(np.argsort(positions)) if mined.report.miner in RANKED else rows
+    return rows.take(np.argsort(positions)) if spec_of(mined.report.miner).is_ranked else rows
 
 
 def row_with(mined: Mined, key: pa.Table) -> dict[str, Any] | None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
+from spark_mining.backends import backend_for
 from tests.comparing import rows_of
 
 SHOP = [["a", "b"], ["a", "b", "c"], ["a", "c"], ["b", "c"], ["a", "b", "c"], ["d"]]
@@ -120,6 +121,21 @@ def test_rows_are_released_by_the_last_result_that_uses_them(spark):
     for closed in (result, selection):
         with pytest.raises(sm.MiningError, match="is closed"):
             closed.patterns.show()
+
+
+@pytest.mark.spark
+def test_rows_on_the_driver_are_uploaded_only_for_patterns(spark, tmp_path, monkeypatch):
+    here = sm.dofia(GROUPED, 5, min_count=1)
+    result = sm.Result(here.mined, backend=backend_for(on(spark, GROUPED)))
+    with monkeypatch.context() as patch:
+        patch.setattr("spark_mining.backends.spark.tables.from_arrow", None)
+        assert (repr(result), result.explain(2)) == (repr(here), here.explain(2))
+        assert result.to_arrow() is here.to_arrow()
+        selection = result.select(every_third(result))
+    assert selection.patterns.count() == len(selection) > 0
+    assert rows_of(result.select(result.patterns["rank"] > 2)) == rows_of(here)[2:]
+    result.save(tmp_path / "saved")
+    assert rows_of(sm.load(tmp_path / "saved")) == rows_of(here)
 
 
 @pytest.mark.spark

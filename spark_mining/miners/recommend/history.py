@@ -16,7 +16,7 @@ from spark_mining.kernels.index import rows_holding
 from spark_mining.miners.dofia import Dofia
 from spark_mining.search.objective import UNLIMITED, Search
 
-METHODS = ("dofia", "maximal")
+NO_ANSWER = -1
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,6 @@ class History:
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
         return 1 << self.data.shifts[rows].astype(np.int64)
-
-
-NO_ANSWER = -1
 
 
 def owners(lists: Ragged) -> np.ndarray:

@@ -45,7 +45,7 @@ class Derivation:
     """The bytes of memory that were left once the itemsets were indexed."""
 
     schema = MEASURES
-    ranking = ("confidence", "count")
+    ranking = tuple(name for name, _ in Rules.leading_columns)
 
     def derive(self, backend: Tables, itemsets: Mined, baskets: Rows, held: Holdings) -> tuple[Rows, int]:
         """The rules and their number. A `LimitError` says what would fit."""
