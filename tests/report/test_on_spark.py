@@ -25,7 +25,7 @@ def test_a_large_result_gives_the_same_page_from_its_top_rows_alone(session, req
     monkeypatch.setattr(tables, "to_arrow", lambda frame: gathered.append(to_arrow(frame)) or gathered[-1])
     local = sm.frequent(BASKETS, min_count=15)
     assert page.render(moved(request.getfixturevalue(session), local).mined) == page.render(local.mined)
-    assert sum(map(len, gathered)) == page.MOST_ROWS < len(local)
+    assert sum(len(rows) for rows in gathered if "items" in rows.column_names) == page.MOST_ROWS < len(local)
 
 
 @pytest.mark.parametrize(("session", "miner"), [("spark", "mini"), ("connect", "dofia")])
