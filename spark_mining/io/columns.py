@@ -1,8 +1,4 @@
-"""Arrow operations that several layouts need.
-
-Arrow imports pandas whenever it is handed a Python or NumPy value, and that takes longer than reading a
-small file. So values go to it through `texts`, `take` and `model.arrow`.
-"""
+"""Arrow operations that several layouts need."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import is_list, lists_of, sizes_of, to_arrow, to_numpy
+from spark_mining.data.arrow import is_list, lists_of, sizes_of, to_numpy
 from spark_mining.data.errors import InputError
 from spark_mining.kernels.arrays import offsets_of
 
@@ -27,17 +23,14 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     )
 
 
-def texts(values: Sequence[str | bytes]) -> pa.StringArray:
-    encoded = [value.encode() if isinstance(value, str) else value for value in values]
-    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded))).astype(np.int32)
-    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+def texts(values: Sequence[str]) -> pa.StringArray:
+    return pa.array(values, pa.string())
 
 
 def take(
     values: pa.Array | pa.ChunkedArray, places: np.ndarray, absent: np.ndarray | None = None
 ) -> pa.Array:
-    indices = to_arrow(places)
-    return whole(values.take(indices if absent is None else null_where(to_arrow(absent), indices)))
+    return whole(values.take(pa.array(places, mask=absent)))
 
 
 def bytes_of(text: pa.Array) -> np.ndarray:

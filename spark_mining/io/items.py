@@ -28,7 +28,7 @@ from spark_mining.io.feed import listed, quote
 PADDING = " \t\n\r\v\f\0\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 # All that comes before the combining marks, Latin included, is composed already.
 _FIRST_MARK_BYTE = "\u0300".encode()[0]
-_LARGEST_INTEGER = texts([str(2**63 - 1)])[0]
+_LARGEST_INTEGER = str(2**63 - 1)
 
 
 def missing(values: pa.Array) -> pa.Array:

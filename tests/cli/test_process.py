@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import struct
 import subprocess
+import sys
 from pathlib import Path
 from subprocess import PIPE
 
@@ -65,3 +67,11 @@ def test_a_signal_stops_the_search_and_spares_the_output(command, endless, numbe
     assert (process.returncode, said.splitlines()[-1]) == (1, "Error: Interrupted.")
     assert Path("out.csv").read_text() == "earlier"
     assert json.loads(Path("run.json").read_text())["complete"] is False
+
+
+def test_a_small_command_imports_neither_pandas_nor_pyspark():
+    """Importing either takes longer than the mining does."""
+    arguments = [sys.executable, "-X", "importtime", "-m", "spark_mining", "closed", "tiny.csv"]
+    run = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert "milk" in run.stdout
+    assert not re.search(r" (pandas|pyspark)\.\w+\n", run.stderr)

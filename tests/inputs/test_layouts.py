@@ -1,3 +1,5 @@
+import hashlib
+import json
 import math
 
 import pandas as pd
@@ -5,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
+from spark_mining.io.layouts.words import LANGUAGES, load_stop_words
 from tests.inputs.reading import baskets, dataset
 
 LONG = {"basket": "order", "item": "product"}
@@ -134,6 +137,12 @@ def test_stop_words_can_be_chosen(save):
     assert words(["KATZE"]) == words(save("stop.txt", "\ufeffKatze\r\n")) == ["the", "und", "7"]
     with pytest.raises(sm.OptionError, match="english, french"):
         words("klingon")
+
+
+def test_the_lists_of_stop_words_have_not_changed():
+    """If a release of bm25s edits a list, results change. Bound its version, or announce the change."""
+    lists = json.dumps([sorted(load_stop_words(language).to_pylist()) for language in LANGUAGES])
+    assert hashlib.sha256(lists.encode()).hexdigest()[:16] == "1487d55fad345f5f"
 
 
 def test_letter_case_is_kept_and_reported_or_else_joined():

@@ -159,11 +159,11 @@ def test_empty_input_is_an_error_unless_allowed(save, tmp_path, content, options
     assert len(sm.closed(source, allow_empty=True)) == 0
 
 
-def test_reading_a_file_imports_neither_pandas_nor_pyspark(save):
+def test_reading_a_file_does_not_import_pyspark(save):
     path = save("a.csv", 'order,product\n1,"Tea"\n1,tea\n\n')
     program = (
         f"import sys, spark_mining.io.inputs as i; o = i.InputOptions(); i.as_dataset([[1]], o);"
-        f"i.as_dataset(i.read({str(path)!r}, **{LONG}), o); print({{'pandas', 'pyspark'}} & set(sys.modules))"
+        f"i.as_dataset(i.read({str(path)!r}, **{LONG}), o); print({{'pyspark'}} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
 

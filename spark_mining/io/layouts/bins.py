@@ -4,6 +4,7 @@ The quantiles are exact, so they do not depend on how the rows are divided. Each
 histogram of bounded size, and the next looks only into the buckets that hold a quantile.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,7 +17,7 @@ import pyarrow.compute as pc
 from spark_mining.data.arrow import to_arrow, to_numpy
 from spark_mining.data.errors import InputError
 from spark_mining.io import items
-from spark_mining.io.columns import as_mask, null_where, take, texts, whole
+from spark_mining.io.columns import as_mask, bytes_of, null_where, take, texts, whole
 from spark_mining.io.feed import Facts, Feed, find_column, listed, quote, scan
 from spark_mining.io.options import MOST_BINS, OTHER_COLUMNS
 
@@ -140,6 +141,9 @@ def _count(feed: Feed, within: Mapping[str, Histogram | None]) -> Facts:
     def look(table: pa.Table, facts: Facts) -> None:
         for name, earlier in within.items():
             text, counts = pc.value_counts(items.as_text(whole(table[name])).drop_null()).flatten()
+            facts.seen[name] += len(text)
+            if not re.search(rb"\d", bytes_of(text).tobytes()):
+                continue
             numbers = numbers_in(text)
             shown = np.isnan(numbers) & as_mask(pc.match_substring_regex(text, _FORMATTED))
             if shown.any():  # Their digits tell whether there are many, which is all that is needed.
@@ -147,7 +151,6 @@ def _count(feed: Feed, within: Mapping[str, Histogram | None]) -> Facts:
                     pc.replace_substring_regex(text.filter(to_arrow(shown)), r"\D", "")
                 )
             chosen = ~np.isnan(numbers)
-            facts.seen[name] += len(text)
             facts.seen[_AS_SHOWN, name] += int(shown.sum())
             facts.seen[_FRACTIONS, name] += int(np.count_nonzero(numbers[chosen] % 1))
             bits = numbers.view(np.uint64)

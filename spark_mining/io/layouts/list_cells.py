@@ -16,7 +16,6 @@ from spark_mining.io.separators import SPACE, count_separators
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _BRACKETED = rf"(?s)^(?:\[(?:{_QUOTED}|[^\[\]])*\]|\{{(?:{_QUOTED}|[^{{}}])*\}})$"
 _SPACED_QUOTED = rf"\s*(?:{_QUOTED})\s*"
-_COMMA = texts([","])[0]
 _NULL_WORDS = ("null", "NULL", "None", "nan", "NaN")
 # Tidying a cell replaces this character with its equivalent, so no item can hold it.
 _ITEM_END = "\u2000"
@@ -28,7 +27,7 @@ def separators_in(cells: pa.Array) -> dict[str, int]:
     if bracketed.true_count:
         # Matching is several times faster than replacing, and the usual list leaves nothing but commas.
         usual = pc.match_substring_regex(inner, f"^{_SPACED_QUOTED}(?:,{_SPACED_QUOTED})+$")
-        bare = pc.replace_substring_regex(pc.if_else(usual, _COMMA, inner), _SPACED_QUOTED, "")
+        bare = pc.replace_substring_regex(pc.if_else(usual, ",", inner), _SPACED_QUOTED, "")
         inner = pc.if_else(bracketed, bare, inner)
     return count_separators(inner)
 

@@ -21,7 +21,6 @@ FALSE_WORDS = ("0", "0.0", "false", "f", "no", "n", "", "?", "na", "nan", "null"
 PRESENCE_LAYOUTS = ("onehot", "quantities")
 _CELLS_AT_ONCE = 1 << 20
 _ROWS_JUDGED = 1000
-_NOTHING = texts([""])[0]
 
 
 def present_columns(table: pa.Table, layout: str) -> pa.ListArray:
@@ -104,7 +103,7 @@ def _present(cells: pa.Array, layout: str, names: list[str]) -> np.ndarray:
 
 def _as_flags(layout: str, values: pa.Array) -> pa.Array:
     """Null where a value says neither."""
-    words = pc.utf8_lower(pc.utf8_trim_whitespace(items.as_text(values).fill_null(_NOTHING)))
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(items.as_text(values).fill_null("")))
     true, false = (as_mask(pc.is_in(words, texts(each))) for each in (TRUE_WORDS, FALSE_WORDS))
     numbers = numbers_in(words)
     true |= numbers == 1 if layout == "onehot" else numbers > 0
@@ -118,7 +117,7 @@ def categorical(table: pa.Table, facts: Facts, edges: Edges) -> pa.ListArray:
     for name, column in zip(table.column_names, table.columns, strict=True):
         encoded = items.as_text(whole(column)).dictionary_encode()
         values = binned(name, encoded.dictionary, edges[name], facts) if name in edges else encoded.dictionary
-        labels.append(pc.binary_join_element_wise(texts([f"{name}="])[0], values, _NOTHING))
+        labels.append(pc.binary_join_element_wise(f"{name}=", values, ""))
         count_in_items(labels[-1], tuple(f"{name}={each}" for each in MARKERS), facts.seen)
         codes.append(indices_or(encoded.indices, -1 - known) + known)
         known += len(values)

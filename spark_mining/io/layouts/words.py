@@ -20,6 +20,11 @@ from spark_mining.io.feed import Facts
 
 # Marks are part of a word, or Hindi and Thai would fall apart at their vowel signs.
 _BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}]+"
+# The lists come from bm25s. A test holds their checksum, as a change to one would change results.
+LANGUAGES = (
+    *("chinese", "danish", "dutch", "english", "french", "german", "italian", "korean", "norwegian"),
+    *("portuguese", "russian", "spanish", "swedish", "turkish"),
+)
 
 
 def bags_of_words(documents: pa.Array, stop_words: pa.Array, facts: Facts) -> pa.ListArray:
@@ -50,24 +55,15 @@ def load_stop_words(choice: str | tuple[str, ...] | None) -> pa.Array:
 def _named_list(name: str) -> tuple[str, ...]:
     if name.lower() == "none":
         return ()
-    from bm25s import stopwords
+    if name.lower() in LANGUAGES:
+        from bm25s import stopwords
 
-    prefix = "STOPWORDS_"
-    lists = {
-        key.removeprefix(prefix).lower(): words
-        for key, words in vars(stopwords).items()
-        if key.startswith(prefix)
-    }
-    languages = {key: words for key, words in lists.items() if not key.startswith("en")} | {
-        "english": lists["en_plus"]
-    }
-    if name.lower() in languages:
-        return languages[name.lower()]
+        return getattr(stopwords, f"STOPWORDS_{'EN_PLUS' if name.lower() == 'english' else name.upper()}")
     try:
         return (Path(name).expanduser().read_text(encoding="utf-8-sig"),)
     except OSError as error:
         raise OptionError(
-            f"`stop_words` must be a file, none, or one of {', '.join(sorted(languages))}, "
+            f"`stop_words` must be a file, none, or one of {', '.join(LANGUAGES)}, "
             f"and {name!r} cannot be read ({error.strerror})."
         ) from None
     except UnicodeError:

@@ -9,9 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import to_arrow
 from spark_mining.data.errors import InputError
-from spark_mining.io.columns import texts
 
 LONGEST_LINE = 16 << 20
 CHUNK_BYTES = 2 << 20
@@ -89,7 +87,8 @@ def is_blank(text: bytes) -> bool:
 
 
 def lines_of(block: bytes) -> pa.StringArray:
-    return pc.split_pattern(texts([block]), "\n").flatten()[:-1]
+    ends = pa.py_buffer(np.array([0, len(block)], np.int32))  # The block is UTF-8, and need not be copied.
+    return pc.split_pattern(pa.StringArray.from_buffers(1, ends, pa.py_buffer(block)), "\n").flatten()[:-1]
 
 
 def without_lines(block: bytes, count: int) -> bytes:
@@ -101,7 +100,5 @@ def block_of(lines: pa.Array) -> bytes:
     """The lines, as text or as bytes, each with its line end."""
     if not len(lines):
         return b""
-    one_list = pa.LargeListArray.from_arrays(
-        to_arrow(np.array([0, len(lines)])), lines.cast(pa.large_binary())
-    )
-    return pc.binary_join(one_list, texts(["\n"]).cast(pa.large_binary())[0])[0].as_py() + b"\n"
+    one_list = pa.LargeListArray.from_arrays([0, len(lines)], lines.cast(pa.large_binary()))
+    return pc.binary_join(one_list, pa.scalar(b"\n", pa.large_binary()))[0].as_py() + b"\n"

@@ -1,6 +1,5 @@
 """The Python objects that hold data in this process, each as a Feed."""
 
-import marshal
 import numbers
 import operator
 import sys
@@ -13,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.data.arrow import is_list, lists_of, to_arrow
+from spark_mining.data.arrow import is_list, lists_of
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
 from spark_mining.io.columns import plain_table, whole
@@ -22,6 +21,8 @@ from spark_mining.io.layouts import wide
 from spark_mining.io.options import InputOptions
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
+_COLLECTIONS = {list, tuple, set, frozenset}
+_CONVERSION_ERRORS = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 
 
 def memory_feed(data: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
@@ -183,13 +184,6 @@ def _arrow_lists(arrays: Iterable[Any]) -> Column | None:
     return lists if is_list(lists.type) else None
 
 
-_COLLECTIONS = {list, tuple, set, frozenset}
-_CONVERSION_ERRORS = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
-_MARSHAL_VERSION = 2
-_MARSHAL_HEADER_BYTES = 5
-_MARSHALLED_INTEGER = np.dtype([("tag", "u1"), ("value", "<i4")])
-
-
 def list_column(baskets: Iterable[Any]) -> pa.ListArray:
     rows = baskets if isinstance(baskets, list) else list(baskets)
     absent = None
@@ -225,8 +219,6 @@ def _is_missing(value: Any) -> bool:
 
 def value_column(values: list[Any], subject: str) -> pa.Array:
     """Values of one type, in which None and NaN are null."""
-    if (integers := _small_integers(values)) is not None:
-        return to_arrow(integers)
     with suppress(*_CONVERSION_ERRORS):
         column = pa.array(values, from_pandas=True)
         if isinstance(column, pa.StringArray | pa.IntegerArray):
@@ -242,24 +234,6 @@ def value_column(values: list[Any], subject: str) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         raise InputError(f"{subject} hold over 2 GB of text. Save them as Parquet and use `sm.read`.")
     return column
-
-
-def _small_integers(values: list[Any]) -> np.ndarray | None:
-    """The values, if each is exactly an int of 32 bits, at a third of the cost of Arrow's conversion.
-
-    marshal writes such an int as a tag and four bytes, and anything else under another tag. So one pass
-    both converts and checks, where Arrow, if told the type, would cut 1.5 to 1.
-    """
-    if not values or type(values[0]) is not int:
-        return None
-    try:
-        packed = marshal.dumps(values, _MARSHAL_VERSION)
-    except ValueError:
-        return None
-    if len(packed) != _MARSHAL_HEADER_BYTES + _MARSHALLED_INTEGER.itemsize * len(values):
-        return None
-    records = np.frombuffer(packed, _MARSHALLED_INTEGER, offset=_MARSHAL_HEADER_BYTES)
-    return records["value"].astype(np.int64) if (records["tag"] == ord("i")).all() else None
 
 
 def _refuse_mixed(values: list[Any], subject: str) -> None:

@@ -20,7 +20,7 @@ from spark_mining.io.readers.records import Records, split_records, stray_quote
 
 BLANK_LINES = "blank_lines"
 HEADER_SEARCH_ROWS = 100
-_TOTALS = texts(["Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Subtotal"])
+_TOTALS = ("Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Subtotal")
 
 
 @dataclass
@@ -134,10 +134,10 @@ class Delimited:
         header = self.header or []
         if len(header) < 2 or all(not name or name.isdigit() for name in header):
             return records
-        same_end = pc.equal(records.columns(np.array([len(header) - 1])), texts(header)[-1])
+        same_end = pc.equal(records.columns(np.array([len(header) - 1])), header[-1])
         suspects = np.flatnonzero(as_mask(same_end))
         if len(suspects):
-            cells = records.take(suspects).columns(np.arange(len(header))).fill_null(texts([""])[0])
+            cells = records.take(suspects).columns(np.arange(len(header))).fill_null("")
             names = take(texts(header), np.repeat(np.arange(len(header)), len(suspects)))
             repeats = suspects[as_mask(pc.equal(cells, names)).reshape(len(header), -1).all(axis=0)]
             facts.dropped["repeated_headers"] += len(repeats)
@@ -175,7 +175,7 @@ class TableParser(Delimited):
 
     def _without_blanks(self, records: Records, facts: Facts) -> Records:
         firsts = records.columns(np.array([0]))
-        facts.seen[TOTAL_ROWS] += pc.is_in(firsts, _TOTALS).true_count
+        facts.seen[TOTAL_ROWS] += pc.is_in(firsts, texts(_TOTALS)).true_count
         suspects = np.flatnonzero(as_mask(firsts.is_null()))
         blank = suspects[records.take(suspects).filled() == 0]
         facts.dropped[BLANK_LINES] += len(blank)

@@ -7,7 +7,7 @@ sign costs the user an option, while a missed one would mine a header or an id a
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from spark_mining.io.items import MARKERS
 from spark_mining.io.separators import CANDIDATES
@@ -87,9 +87,11 @@ def table_columns(rows: Sequence[Row], between_spaces: bool) -> list[str] | None
 
 def _is_padded(rows: Sequence[Row]) -> bool:
     """A few rows, filled from the left to several lengths, of which the first is not the longest."""
+    if len(rows) >= _ENOUGH_ROWS:
+        return False
     lengths = [len(cells_of(row)) for row in rows if any(row)]
     packed = all(all(row[: len(cells_of(row))]) for row in rows)
-    unbroken = len(lengths) == len(rows) < _ENOUGH_ROWS
+    unbroken = len(lengths) == len(rows)
     return (
         packed
         and unbroken
@@ -104,7 +106,8 @@ def could_be_header(rows: Sequence[Row], has_measurements: bool) -> bool:
     first, *rest = rows
     named = [(place, name) for place, name in enumerate(first) if name is not None]
     below = [row for row in rest if row != first]
-    recurring = sum(any(row[place : place + 1] == [name] for row in below) for place, name in named)
+    columns = zip(first, zip_longest(*below), strict=False)
+    recurring = sum(name is not None and name in column for name, column in columns)
     # Measurements seldom recur, while numbers that name columns are those of items.
     measured = any(is_number(name) and (has_measurements or not name.isdigit()) for _, name in named)
     return (2 * recurring <= len(named) and not measured) or all(name == str(place) for place, name in named)
@@ -150,7 +153,8 @@ def _is_grid_of_numbers(rows: Sequence[Row], between_spaces: bool) -> bool:
 
 def _repeats_values(rows: Sequence[Row], least: int = _ENOUGH_ROWS // 2) -> bool:
     """Flags and categories repeat along a row, as items seldom do."""
-    filled = [[cell for cell in cells_of(row) if cell not in MARKERS] for row in rows]
+    suspects = (row for row in rows if len(set(row)) < len(row))
+    filled = [[cell for cell in cells_of(row) if cell not in MARKERS] for row in suspects]
     repeating = sum(len(set(cells)) < len(cells) for cells in filled)
     return len(rows) >= least and 2 * repeating > len(rows)
 
@@ -283,8 +287,8 @@ def title_lines(rows: Sequence[Row]) -> int:
         return first + 1
     top = cells[:_MOST_TITLE_ROWS]
     wordy = next((place for place, row in enumerate(top) if row and all(map(is_number, row))), 0)
-    numbers_below = [all(map(is_number, row)) for row in cells[wordy:] if row]
-    if wordy > first and all(numbers_below) and len(numbers_below) > 2 * wordy:
+    rest = [row for row in cells[wordy:] if row]
+    if wordy > first and len(rest) > 2 * wordy and all(map(is_number, set().union(*rest))):
         return wordy
     gap = next((place for place, row in enumerate(top) if place > first and not row), 0)
     above, below = ({cell for row in part for cell in row} for part in (cells[:gap], cells[gap:]))
