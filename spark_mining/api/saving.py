@@ -1,42 +1,46 @@
-"""Saving a result, and loading it again."""
+"""Data that is stored under a name: saved results, and the tables of a catalog."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import Any
 
 from spark_mining.api.result import Result
+from spark_mining.backends import backend_for
 from spark_mining.data import checks
-from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import OptionError
+from spark_mining.data.launch import check_session
 from spark_mining.data.results import Mined
+from spark_mining.io.options import InputOptions
+from spark_mining.io.readers.sources import Source
+from spark_mining.io.storage import Storage
 from spark_mining.io.writers import saved
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 
 def save(mined: Mined, path: str | os.PathLike[str], overwrite: bool) -> None:
     path, overwrite = as_path(path), checks.flag("overwrite", overwrite)
-    if is_spark(mined.rows):
-        from spark_mining.backends.spark.saves import write_on_spark
-
-        write_on_spark(mined.rows.sparkSession, saved.pack(mined), path, overwrite)
-    else:
-        saved.write_locally(saved.pack(mined), path, overwrite)
+    backend_for(mined.rows).save(saved.pack(mined), path, overwrite)
 
 
-def load(path: str | os.PathLike[str], *, spark: "SparkSession | None" = None) -> Result:
+def load(path: str | os.PathLike[str], *, spark: Any = None) -> Result:
     """The result that `Result.save` or a Spark ML model wrote.
 
-    With a session as `spark`, its executors read the path and `patterns` is a Spark DataFrame.
+    With a SparkSession as `spark`, its executors read the path and `patterns` is a Spark DataFrame.
     Otherwise the path is a local folder, and no JVM is needed wherever the result was mined.
     """
     path = as_path(path)
-    if spark is None:
-        return Result(saved.unpack(saved.read_locally(path), path))
-    from spark_mining.backends.spark.saves import read_on_spark
-
-    contents, release = read_on_spark(spark, path)
+    contents, release = _storage_of(spark).load(path)
     return Result(saved.unpack(contents, path), release)
+
+
+def read_table(name: str, spark: Any, **options: Any) -> Source:
+    """A table or view of the session's catalog, as data for any miner."""
+    [reading] = checks.split_keywords(options, InputOptions)
+    return Source((name,), reading, spark, _storage_of(spark).open_table(name))
+
+
+def _storage_of(spark: Any) -> Storage:
+    if spark is not None:
+        check_session(spark)
+    return backend_for(spark)
 
 
 def as_path(path: str | os.PathLike[str]) -> str:

@@ -7,48 +7,21 @@ import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import click
-from rich.cells import cell_len, chop_cells
 
 from spark_mining.cli.messages import respell, terminal_width
 from spark_mining.data.results import Mined
 from spark_mining.io.writers.text import chunks
-from spark_mining.io.writers.writer import batches_of, schema_of
+from spark_mining.io.writers.writer import RowStream
 from spark_mining.report import excerpt
 from spark_mining.report.glossary import MEASURES
-from spark_mining.report.table import Column, tabulate
+from spark_mining.report.table import Column, TextGrid, tabulate
 from spark_mining.report.wording import label
 
 MOST_CHARACTERS_A_CELL = 400
-_GAP = "  "
-_COMFORTABLE = 32
-_NARROWEST = 12
-# The columns that a narrow terminal does without, first to go first.
-_SPARE = ("conviction", "leverage", "log10_p_initial", "exact", "support", "answered")
 _OBVIOUS = ("rank", "items", "count", "support", "antecedent", "consequent")
-
-
-@dataclass
-class _Laid:
-    """A column's heading and cells as text, and the width that they get."""
-
-    column: Column
-    cells: list[str]
-    width: int
-
-    def lines(self, row: int) -> list[str]:
-        """A list breaks between its items where it can. A number always has its full width."""
-        lines: list[str] = []
-        for piece in self.cells[row].replace(", ", ",\n").split("\n"):
-            if lines and cell_len(f"{lines[-1]} {piece}") <= self.width:
-                lines[-1] += f" {piece}"
-            else:
-                lines += chop_cells(piece, self.width) or [""]
-        return lines
 
 
 def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[str]:
@@ -56,12 +29,11 @@ def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[
     if not mined.report.patterns:
         return
     table = tabulate(mined, excerpt.top_rows(mined, max_rows))
-    columns = [_laid(column) for column in table.columns]
-    hidden = _fit(columns, terminal_width or sys.maxsize)
-    yield from (click.style(line, bold=True) for line in _row(columns, 0))
-    yield _GAP.join("-" * each.width for each in columns)
-    for row in range(1, table.rows + 1):
-        yield from _row(columns, row)
+    grid = TextGrid(table, MOST_CHARACTERS_A_CELL)
+    hidden = grid.fit(terminal_width or sys.maxsize)
+    yield from (click.style(line, bold=True) for line in grid.lines([0]))
+    yield grid.rule()
+    yield from grid.lines(range(1, table.rows + 1))
 
     remarks = []
     if table.cut:
@@ -71,43 +43,7 @@ def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[
     if terminal_width is None:
         yield from remarks
     else:
-        yield from _footer(remarks, [each.column for each in columns], terminal_width)
-
-
-def _laid(column: Column) -> _Laid:
-    cells = column.cells(MOST_CHARACTERS_A_CELL)
-    return _Laid(column, cells, max(1, *map(cell_len, cells)))
-
-
-def _fit(columns: list[_Laid], width: int) -> list[str]:
-    """Remove spare columns until the lists have room, then narrow the widest. Returns those removed."""
-
-    def needed(most: int) -> int:
-        widths = (each.width if each.column.kind == "number" else min(each.width, most) for each in columns)
-        return sum(widths) + len(_GAP) * (len(columns) - 1)
-
-    # That a pick is not exact is a warning, so that column stays.
-    spare = {
-        each.column.name: each for each in columns if each.column.kind == "number" and "no" not in each.cells
-    }
-    hidden = []
-    for name in _SPARE:
-        if name in spare and needed(_COMFORTABLE) > width:
-            columns.remove(spare[name])
-            hidden.append(name)
-    most = max(each.width for each in columns)
-    while most > _NARROWEST and needed(most) > width:
-        most -= 1
-    for each in columns:
-        if each.column.kind != "number":
-            each.width = min(each.width, most)
-    return hidden
-
-
-def _row(columns: Sequence[_Laid], row: int) -> Iterator[str]:
-    for texts in zip_longest(*(each.lines(row) for each in columns), fillvalue=""):
-        cells = (each.column.padded(text, each.width) for each, text in zip(columns, texts, strict=True))
-        yield _GAP.join(cells).rstrip()
+        yield from _footer(remarks, grid.columns, terminal_width)
 
 
 def _footer(remarks: list[str], columns: Sequence[Column], width: int) -> Iterator[str]:
@@ -133,8 +69,8 @@ def until_the_reader_leaves() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def print_rows(rows: Any, file_format: str) -> None:
-    pieces = chunks(batches_of(rows), schema_of(rows), file_format)
+def print_rows(rows: RowStream, file_format: str) -> None:
+    pieces = chunks(*rows, file_format)
     with until_the_reader_leaves():
         sys.stdout.buffer.writelines(map(_for_terminal, pieces) if sys.stdout.isatty() else pieces)
 

@@ -7,13 +7,13 @@ import warnings
 from typing import Any
 
 import spark_mining
-from spark_mining.backends.spark.session import driver_is_remote
 from spark_mining.cli import messages, output
 from spark_mining.cli.job import Job
 from spark_mining.cli.progress import watching
-from spark_mining.data.errors import IncompleteResultWarning, LimitError, OptionError
+from spark_mining.data.errors import IncompleteResultWarning, LimitError
 from spark_mining.data.execution import Progress
 from spark_mining.data.results import Report
+from spark_mining.io.storage import Storage
 from spark_mining.io.writers import guards
 from spark_mining.io.writers.local_files import LocalFiles, RunReport
 from spark_mining.io.writers.writer import Writer
@@ -26,16 +26,16 @@ def run(job: Job) -> None:
 
 def _describe(job: Job) -> None:
     assert job.source is not None
-    with job.spark.session(job.uses_catalog) as spark, watching() as progress:
+    with job.spark.started(job.uses_catalog) as (spark, _), watching() as progress:
         progress("read", None)
         description = spark_mining.describe(job.source.read(spark, job.reading), **job.keywords)
     output.print_description(description, str(job.destination.format))
 
 
 def _generate(job: Job) -> None:
-    with job.spark.session(job.uses_catalog) as spark:
+    with job.spark.started(job.uses_catalog) as (spark, storage):
         with watching() as progress:
-            writer = _prepared_writer(job, spark)
+            writer = _prepared_writer(job, storage)
             if spark is None:
                 rows = spark_mining.generate_batches(**job.keywords)
             else:
@@ -44,7 +44,7 @@ def _generate(job: Job) -> None:
                 progress("generate", None)
                 writer.write(rows, job.keywords.get("baskets"))
         if writer is None:
-            output.print_rows(rows, str(job.destination.format))
+            output.print_rows(storage.stream(rows), str(job.destination.format))
         else:
             messages.say(f"Wrote {writer.name}.")
 
@@ -52,15 +52,15 @@ def _generate(job: Job) -> None:
 def _mine(job: Job) -> None:
     record = _Record(job)
     try:
-        with job.spark.session(job.uses_catalog) as spark:
+        with job.spark.started(job.uses_catalog) as (spark, storage):
             with watching() as progress:
-                writer = _prepared_writer(job, spark)
+                writer = _prepared_writer(job, storage)
                 result = _result(job, spark, writer, progress)
             with result:
                 record.report = result.report
                 _summarise(result.report)
                 started = time.perf_counter()
-                _deliver(job, result, writer)
+                _deliver(job, result, writer, storage)
                 record.timings["write"] = time.perf_counter() - started
     except BaseException as error:
         record.save(error)
@@ -73,24 +73,11 @@ def _other_inputs(job: Job) -> list[str]:
     return [path for path in files if path and os.path.isfile(path)]
 
 
-def _prepared_writer(job: Job, spark: Any) -> Writer | None:
-    destination = job.destination
-    writer: Writer
-    if destination.is_printed:
+def _prepared_writer(job: Job, storage: Storage) -> Writer | None:
+    if job.destination.is_printed:
         return None
-    if destination.output_table is not None:
-        from spark_mining.backends.spark.catalog import CatalogTable
-
-        writer = CatalogTable(destination, spark)
-    elif destination.needs_spark:
-        from spark_mining.backends.spark.file_writer import SparkFiles
-
-        writer = SparkFiles(destination, spark)
-    elif spark is not None and driver_is_remote(spark):
-        raise OptionError("In cluster mode a local file is lost with the driver. Give `output` a URI.")
-    else:
-        writer = LocalFiles(destination)
-    writer.prepare([*(job.source.places(spark) if job.source else []), *_other_inputs(job)])
+    paths, table = (job.source.paths(), job.source.input_table) if job.source else ([], None)
+    writer = storage.writer_for(job.destination, [*paths, *_other_inputs(job)], table)
     if writer.schema is not None and job.name != "recommend":  # Its queries bring columns of their own.
         guards.refuse_other_columns(writer.table, writer.schema.names, job.columns())
     return writer
@@ -128,13 +115,13 @@ def _summarise(report: Report) -> None:
         messages.say(note, "note")
 
 
-def _deliver(job: Job, result: Any, writer: Writer | None) -> None:
+def _deliver(job: Job, result: Any, writer: Writer | None, storage: Storage) -> None:
     """An incomplete result is shown but never stored, as whoever reads it next could not tell."""
     destination, complete = job.destination, result.report.complete
     if writer is None and destination.format == "table":
         output.print_table(result.mined, destination.max_rows)
     elif writer is None:
-        output.print_rows(result.mined.rows, str(destination.format))
+        output.print_rows(storage.stream(result.mined.rows), str(destination.format))
     elif complete:
         with watching() as progress:
             progress("write", None)

@@ -1,6 +1,6 @@
 """Rows with named columns, wherever they are, and the means to apply one Arrow function to them all.
 
-Every reading rule is such a function, so it exists once and serves both runners.
+Every reading rule is such a function, so it exists once and serves every backend.
 """
 
 import re
@@ -10,12 +10,37 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from spark_mining.data.arrow import is_list, lists_of, to_arrow, to_numpy
 from spark_mining.data.dataset import ITEMS, Rows
 from spark_mining.data.errors import InputError, OptionError
+from spark_mining.io.columns import map_values, null_where, take, texts, whole
 
 SHORT_ROWS, TOTAL_ROWS = "short rows", "total rows"
+RESULT_COLUMNS = frozenset(
+    [
+        *(ITEMS, "count", "support", "rank", "occupancy", "quality"),
+        *("expected_count", "log10_p_initial", "log10_p", "exact"),
+        *("antecedent", "consequent", "confidence", "lift", "leverage", "conviction"),
+        *("antecedent_count", "consequent_count"),
+        # The tables of details are led by the group columns too.
+        *("baskets", "distinct_items", "min_count", "complete", "stop_reason", "ranks", "null_model"),
+        *("log10_p_items", "log10_p_baskets", "log10_cutoff", "penalised_by"),
+    ]
+)
+# Columns that together mark a result of this package, of Spark's FPGrowth or of mlxtend.
+_RESULTS = (
+    {ITEMS, "count", "support"},
+    {ITEMS, "freq"},
+    {"itemsets", "support"},
+    {"antecedent", "consequent", "confidence"},
+    {"antecedents", "consequents", "confidence"},
+)
+_MOST_LISTED = 30
+_LONGEST_QUOTE = 80
 
 
 @dataclass
@@ -29,7 +54,7 @@ class Facts:
     histograms: dict[str, Any] = field(default_factory=dict)
     """The numbers of each column that may be binned."""
     surveyed: Counter[Any] = field(default_factory=Counter)
-    """In a pass that follows a survey, the survey's `seen`."""
+    """The `seen` of the survey, if one came before: a first pass on Spark that only checks the rows."""
 
     def add(self, other: "Facts") -> None:
         self.dropped += other.dropped
@@ -43,6 +68,7 @@ class Facts:
 
 
 Step = Callable[[pa.Table, Facts], pa.Table]
+Look = Callable[[pa.Table, Facts], None]
 
 
 class Feed(Protocol):
@@ -52,7 +78,9 @@ class Feed(Protocol):
     read_as: dict[str, Any]
     """What was decided about a file, for `describe`. A layout here takes the place of the option."""
     select_is_cheap: bool
-    """Whether `select` runs no Spark job."""
+    """Whether `select` can do without a pass over the rows."""
+    gathers_pieces: bool
+    """Whether a step should gather its own piece of a long table into lists, as each row has a cost."""
 
     def schema(self, columns: Sequence[str]) -> pa.Schema: ...
 
@@ -64,6 +92,22 @@ class Feed(Protocol):
         """The columns `sources.values()` as they are, under the names `sources.keys()`."""
         ...
 
+    def select_and_look(
+        self, sources: Mapping[str, str], watched: Sequence[str], look: Look
+    ) -> tuple[Rows, Facts]:
+        """`select`, showing `look` the selected columns `watched`, and the others if that costs nothing."""
+        ...
+
+    # These three finish the rows that `apply` gave, with what only the whole input could show.
+
+    def with_null_for(self, rows: Any, markers: list[str]) -> Rows: ...
+
+    def with_integer_items(self, rows: Any) -> Rows: ...
+
+    def gathered(self, rows: Any, keys: list[str], kept: list[str]) -> Rows:
+        """One row for each value of `keys`, with the columns `kept` and all of its items."""
+        ...
+
 
 def renaming(sources: Mapping[str, str]) -> tuple[list[str], Step]:
     """The arguments with which `apply` does the work of `select`."""
@@ -71,7 +115,7 @@ def renaming(sources: Mapping[str, str]) -> tuple[list[str], Step]:
     return columns, lambda table, _: pa.table({name: table[source] for name, source in sources.items()})
 
 
-def scan(feed: Feed, columns: Sequence[str], look: Callable[[pa.Table, Facts], None]) -> Facts:
+def scan(feed: Feed, columns: Sequence[str], look: Look) -> Facts:
     """A pass that is made only for what `look` records."""
 
     def step(table: pa.Table, facts: Facts) -> pa.Table:
@@ -95,6 +139,7 @@ class LocalFeed:
     from_text: bool = False
     read_as: dict[str, Any] = field(default_factory=dict)
     select_is_cheap = True
+    gathers_pieces = False
 
     def apply(self, columns: Sequence[str], step: Step) -> tuple[pa.Table, Facts]:
         facts = Facts()
@@ -104,28 +149,51 @@ class LocalFeed:
     def select(self, sources: Mapping[str, str]) -> tuple[pa.Table, Facts]:
         return self.apply(*renaming(sources))
 
+    def select_and_look(
+        self, sources: Mapping[str, str], watched: Sequence[str], look: Look
+    ) -> tuple[pa.Table, Facts]:
+        rows, facts = self.select(sources)
+        look(rows, facts)
+        return rows, facts
 
-RESULT_COLUMNS = frozenset(
-    [
-        *(ITEMS, "count", "support", "rank", "occupancy", "quality"),
-        *("expected_count", "log10_p_initial", "log10_p", "exact"),
-        *("antecedent", "consequent", "confidence", "lift", "leverage", "conviction"),
-        *("antecedent_count", "consequent_count"),
-        # The tables of details are led by the group columns too.
-        *("baskets", "distinct_items", "min_count", "complete", "stop_reason", "ranks", "null_model"),
-        *("log10_p_items", "log10_p_baskets", "log10_cutoff", "penalised_by"),
-    ]
-)
-# Columns that together mark a result of this package, of Spark's FPGrowth or of mlxtend.
-_RESULTS = (
-    {ITEMS, "count", "support"},
-    {ITEMS, "freq"},
-    {"itemsets", "support"},
-    {"antecedent", "consequent", "confidence"},
-    {"antecedents", "consequents", "confidence"},
-)
-_MOST_LISTED = 30
-_LONGEST_QUOTE = 80
+    def with_null_for(self, rows: pa.Table, markers: list[str]) -> pa.Table:
+        chunks = [
+            map_values(chunk, lambda values: null_where(pc.is_in(values, texts(markers)), values))
+            for chunk in rows[ITEMS].chunks
+        ]
+        return rows.set_column(rows.num_columns - 1, ITEMS, pa.chunked_array(chunks))
+
+    def with_integer_items(self, rows: pa.Table) -> pa.Table:
+        integers = rows[ITEMS].cast(pa.list_(pa.int64()) if is_list(rows[ITEMS].type) else pa.int64())
+        return rows.set_column(rows.num_columns - 1, ITEMS, integers)
+
+    def gathered(self, rows: pa.Table, keys: list[str], kept: list[str]) -> pa.Table:
+        return gather_baskets(rows, keys).select([*kept, ITEMS])
+
+
+def gather_baskets(table: pa.Table, keys: Sequence[str]) -> pa.Table:
+    """One row a basket, in order of first appearance. Other columns take the basket's first value."""
+    baskets = _numbered(table[keys[0]])
+    for key in keys[1:]:
+        baskets = _numbered(to_arrow(baskets * len(table) + _numbered(table[key])))
+    sizes = np.bincount(baskets)
+    order = np.argsort(baskets, kind="stable")
+    firsts = order[np.cumsum(sizes) - sizes]
+    columns = {name: take(table[name], firsts) for name in table.column_names if name != ITEMS}
+    return pa.table(columns | {ITEMS: lists_of(sizes, take(table[ITEMS], order))})
+
+
+def _numbered(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Each value's number among the distinct ones, null included, counting in order of appearance."""
+    encoded = whole(column).dictionary_encode(null_encoding="encode")
+    return to_numpy(encoded.indices).astype(np.int64)
+
+
+def changed_input() -> InputError:
+    return InputError(
+        "The input changed while it was being mined: a second reading gave other baskets. "
+        "Save it first, or mine a fixed version of the table."
+    )
 
 
 def loose(name: str) -> str:

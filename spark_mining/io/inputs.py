@@ -2,66 +2,64 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
-from spark_mining.data.dataset import Dataset, is_spark
-from spark_mining.data.errors import InputError, OptionError
+from spark_mining.data.dataset import Dataset
+from spark_mining.data.errors import InputError
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints
 from spark_mining.io.columns import texts
-from spark_mining.io.feed import Feed, refuse_result_names
+from spark_mining.io.feed import refuse_result_names
 from spark_mining.io.items import composed, lower_case
 from spark_mining.io.layouts.shapes import Shaped, shape
-from spark_mining.io.options import FILE_OPTIONS, InputOptions
-from spark_mining.io.readers.memory import memory_feed
-from spark_mining.io.readers.sources import Source, file_feed, read
+from spark_mining.io.options import InputOptions
+from spark_mining.io.readers.sources import Source, read
+from spark_mining.io.storage import LocalStorage, Storage
+
+_LOCAL = LocalStorage()
 
 
 def as_dataset(
-    data: Any, options: InputOptions, keep: Sequence[str] = (), with_notes: bool = True
+    data: Any,
+    options: InputOptions,
+    keep: Sequence[str] = (),
+    with_notes: bool = True,
+    storage: Storage = _LOCAL,
 ) -> Dataset:
-    """`keep` names other columns to carry, which have one value a basket.
+    """The baskets in `data`, which `storage` must be able to read, and then holds.
 
+    `keep` names other columns to carry, which have one value a basket.
     Except in a long table, and for blank lines, each row of the input gives one row, in order.
     The edges of any bins are put in `options.bins`, from where the result records them.
     `with_notes` can cost a pass over a Spark DataFrame, so turn it off where nobody will see them.
     """
-    return data if isinstance(data, Dataset) else examine(data, options, keep, with_notes)[0]
+    return data if isinstance(data, Dataset) else examine(data, options, keep, with_notes, storage)[0]
 
 
 def examine(
-    data: Any, options: InputOptions, keep: Sequence[str] = (), with_notes: bool = True
+    data: Any,
+    options: InputOptions,
+    keep: Sequence[str] = (),
+    with_notes: bool = True,
+    storage: Storage = _LOCAL,
 ) -> tuple[Dataset, dict[str, Any]]:
     """`as_dataset`, and what was decided in reading."""
     data = read(data) if isinstance(data, str | os.PathLike) else data
     given, options = options, all_options(data, options)
     options.check_complete()
     refuse_result_names(options.group_by)
-    with _around_where(data, options):
-        dataset, read_as, edges = shape(_open(data, options, keep), options, keep, with_notes)
+    with storage.open_feed(data, options, keep) as feed:
+        dataset, read_as, edges = shape(feed, options, keep, with_notes)
     if edges:
         given.bins = (options.bins if isinstance(options.bins, dict) else {}) | edges
-    if isinstance(data, Source) and data.spark is not None and not is_spark(dataset.rows):
-        from spark_mining.backends.spark.frames import from_arrow
-
-        dataset = replace(dataset, rows=from_arrow(data.spark, dataset.rows))
-    return dataset, read_as
+    return replace(dataset, rows=storage.adopt(dataset.rows)), read_as
 
 
 def require_rows(dataset: Dataset, execution: Execution) -> None:
     """The engine would only find that there are no baskets, and not why."""
     if isinstance(dataset, Shaped) and dataset.why_empty and not execution.allow_empty:
         raise InputError(f"{dataset.why_empty} Check its name, or set `allow_empty` if that is expected.")
-
-
-def _around_where(data: Any, options: InputOptions) -> AbstractContextManager[None]:
-    if options.where is None or not isinstance(data, Source) or data.spark is None:
-        return nullcontext()
-    from spark_mining.backends.spark.frame_feed import explaining_casts
-
-    return explaining_casts()
 
 
 def all_options(data: Any, options: InputOptions) -> InputOptions:
@@ -87,25 +85,8 @@ def spelled_as_in(dataset: Dataset, named: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(spelled(item) if isinstance(item, str) else item for item in named)
 
 
-def columns_of(data: Any, options: InputOptions) -> list[str]:
+def columns_of(data: Any, options: InputOptions, storage: Storage = _LOCAL) -> list[str]:
     """The names that `keep` can use."""
     data = read(data) if isinstance(data, str | os.PathLike) else data
-    names = _open(data, replace(all_options(data, options), where=None), ()).names
-    return [name for name in names if name]
-
-
-def _open(data: Any, options: InputOptions, keep: Sequence[str]) -> Feed:
-    if isinstance(data, Source) and data.frame is None:
-        return file_feed(data, options, keep)
-    if misplaced := [name for name in FILE_OPTIONS if getattr(options, name) is not None]:
-        raise OptionError(f"`{misplaced[0]}` applies only to files, and this data is not read from one.")
-    data = data.frame if isinstance(data, Source) else data
-    if type(data).__module__.startswith("pyspark.pandas") and hasattr(data, "to_spark"):
-        data = data.to_spark()
-    if is_spark(data):
-        from spark_mining.backends.spark.frame_feed import SparkFeed, filtered
-
-        return SparkFeed(filtered(data, options.where))
-    if options.where is not None:
-        raise OptionError("`where` is Spark SQL, so it needs Spark. Filter the data before mining it.")
-    return memory_feed(data, options, keep)
+    with storage.open_feed(data, replace(all_options(data, options), where=None), ()) as feed:
+        return [name for name in feed.names if name]

@@ -188,3 +188,8 @@ def _name(option: str, value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int) or value == "":
         raise OptionError(f"`{option}` takes text, not {value!r}.")
     return str(value)
+
+
+def refuse_file_options(options: InputOptions) -> None:
+    if misplaced := [name for name in FILE_OPTIONS if getattr(options, name) is not None]:
+        raise OptionError(f"`{misplaced[0]}` applies only to files, and this data is not read from one.")

@@ -19,7 +19,7 @@ def on(request, monkeypatch):
 
     def use(name):
         session = request.getfixturevalue(name)
-        monkeypatch.setattr("spark_mining.cli.source.start_session", lambda *_: session)
+        monkeypatch.setattr("spark_mining.backends.spark.session.start_session", lambda *_: session)
         monkeypatch.setattr("pyspark.sql.SparkSession.getActiveSession", lambda: session)
         return session
 

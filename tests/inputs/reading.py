@@ -2,12 +2,13 @@
 
 import pyarrow as pa
 
+from spark_mining.backends import backend_for
 from spark_mining.io.inputs import as_dataset
 from spark_mining.io.options import InputOptions
 
 
 def dataset(data, keep=(), **options):
-    return as_dataset(data, InputOptions(**options), keep)
+    return as_dataset(data, InputOptions(**options), keep, storage=backend_for(data))
 
 
 def table_of(read):

@@ -9,11 +9,10 @@ import pytest
 from pyspark.sql import DataFrameWriter
 
 from spark_mining import InputError, MiningError, OptionError
-from spark_mining.backends.spark.catalog import CatalogTable, files_of_table
-from spark_mining.backends.spark.file_writer import SparkFiles
+from spark_mining.backends.spark.catalog import files_of_table
 from spark_mining.backends.spark.frames import from_arrow
+from spark_mining.backends.spark.storage import SparkStorage
 from spark_mining.io.writers.destination import Destination
-from spark_mining.io.writers.local_files import LocalFiles
 from spark_mining.io.writers.text import chunks
 
 pytestmark = pytest.mark.spark
@@ -35,10 +34,7 @@ def table():
 
 
 def prepared(session, inputs=(), **options):
-    kind = CatalogTable if "output_table" in options else SparkFiles
-    writer = kind(Destination(**options), session)
-    writer.prepare(inputs)
-    return writer
+    return SparkStorage(session).writer_for(Destination(**options), inputs, None)
 
 
 def write(session, rows, inputs=(), **options):
@@ -61,8 +57,7 @@ def counts_by_day(frame):
 
 
 def test_rows_stream_to_a_local_file_in_order(session, tmp_path):
-    writer = LocalFiles(Destination(output=str(tmp_path / "out.parquet")))
-    writer.prepare([])
+    writer = prepared(session, output=str(tmp_path / "out.parquet"))
     writer.write(session.range(0, 25_000, numPartitions=2).selectExpr("array(id) as items"))
     assert pq.read_table(tmp_path / "out.parquet")["items"].to_pylist() == [[row] for row in range(25_000)]
 

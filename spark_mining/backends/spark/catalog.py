@@ -23,11 +23,12 @@ from spark_mining.backends.spark.file_writer import (
     count_of,
     read_by_executors,
     read_parts,
+    spark_stream,
 )
 from spark_mining.backends.spark.frames import arrow_schema, quoted
-from spark_mining.backends.spark.session import is_connect
+from spark_mining.backends.spark.session import is_connect, jvm_of
 from spark_mining.data.errors import MiningError, OptionError
-from spark_mining.io.writers import folders, guards
+from spark_mining.io.writers import guards
 from spark_mining.io.writers.destination import Destination
 from spark_mining.io.writers.stages import staged
 from spark_mining.io.writers.writer import Writer
@@ -44,7 +45,7 @@ def files_of_table(spark: SparkSession, name: str) -> list[str]:
 
 class CatalogTable(Writer):
     def __init__(self, destination: Destination, spark: SparkSession) -> None:
-        super().__init__(destination)
+        super().__init__(destination, spark_stream)
         self.spark = spark
         self.sql_name = ".".join(map(quoted, str(destination.output_table).split(".")))
         self.table = f"The table {destination.output_table}"
@@ -119,8 +120,8 @@ class CatalogTable(Writer):
             )
         location = self._location(details, of_partition=is_known)
         self.target = self.store.resolve(location if is_known else self.destination.folder_in(location))
-        folders.make_way(self.store, self.target, "output_table", inputs)
-        if any(folders.data_files(self.store, self.target)):
+        guards.make_way(self.store, self.target, "output_table", inputs)
+        if any(guards.data_files(self.store, self.target)):
             self.destination.require_overwrite(self._subject)
         self._replace = self._swap
 
@@ -128,16 +129,15 @@ class CatalogTable(Writer):
         """From the catalog itself, as DESCRIBE percent-encodes it in only some releases of Spark."""
         if "Database" not in details:  # A catalog plug-in's table, whose location is shown as it was given.
             return details["Location"]
-        spark: Any = self.spark
-        state = spark._jsparkSession.sessionState()
+        jvm, state = jvm_of(self.spark)
         name = state.sqlParser().parseTableIdentifier(
             f"{quoted(details['Database'])}.{quoted(details['Table'])}"
         )
         if of_partition:
-            entry = state.catalog().getPartition(name, spark._jvm.PythonUtils.toScalaMap(self.values))
+            entry = state.catalog().getPartition(name, jvm.PythonUtils.toScalaMap(self.values))
         else:
             entry = state.catalog().getTableMetadata(name)
-        return spark._jvm.org.apache.hadoop.fs.Path(entry.location()).toString()
+        return jvm.org.apache.hadoop.fs.Path(entry.location()).toString()
 
     def _prepare_insert(self, provider: str) -> None:
         """An empty partition is replaced too, as another run may have filled it by the end of this one."""

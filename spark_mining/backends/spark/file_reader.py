@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -26,24 +26,21 @@ from spark_mining.io.readers import lines, locations
 from spark_mining.io.readers.columnar import absent_column, common_schema, partition_types, schema_of
 from spark_mining.io.readers.files import LOCAL_FORMATS, TEXT_FORMATS, empty_feed, local_feed, text_format
 from spark_mining.io.readers.locations import File
-
-if TYPE_CHECKING:
-    from spark_mining.io.readers.sources import Source
-
+from spark_mining.io.readers.sources import Source
 
 # Up to this size, the driver has read local files sooner than Spark could start the jobs to do so.
 DRIVER_BYTES = 4 << 20
 # Workbooks, ARFF and UTF-16 cannot be split, so the driver reads them whatever their size, up to this.
 UNSPLITTABLE_BYTES = 512 << 20
-_PLACE = "__file_number"
+_PLACE, _FILE = "__file_number", "__file_path"
 
 
-def spark_file_feed(source: "Source", options: InputOptions, keep: Sequence[str]) -> Feed:
+def spark_file_feed(source: Source, options: InputOptions, keep: Sequence[str]) -> Feed:
     with cancellable(source.spark), described(source.spark, "open the input"):
         return _opened(source, options, keep)
 
 
-def _opened(source: "Source", options: InputOptions, keep: Sequence[str]) -> Feed:
+def _opened(source: Source, options: InputOptions, keep: Sequence[str]) -> Feed:
     spark, name = source.spark, ", ".join(source.paths)
     roots = source.local_roots()
     paths = list(source.paths) if roots is None else [_local_uri(root) for root in roots]
@@ -70,7 +67,7 @@ def _opened(source: "Source", options: InputOptions, keep: Sequence[str]) -> Fee
         return ColumnarFeed(spark, paths, listed, files, file_format, options.where)
 
 
-def _suits_driver(files: Sequence[File], source: "Source", options: InputOptions) -> bool:
+def _suits_driver(files: Sequence[File], source: Source, options: InputOptions) -> bool:
     files = [file for file in files if file.size]
     file_format = options.input_format or locations.format_of(files)
     if source.pipe is not None or not files:
@@ -211,15 +208,13 @@ def _text_feed(
     return _where(spark, SplitFeed(frame, files, text), options.where)
 
 
-# Parquet and ORC files on Spark's executors, held to the rules that apply in process.
-#
-# Left alone, Spark fills a column that a file lacks with nulls, reads the folders `store=007` and `store=7`
-# as one value, and skips files that lie outside the partition folders.
-
-_FILE = "__file_path"
-
-
 class ColumnarFeed(SparkFeed):
+    """Parquet and ORC files on Spark's executors, held to the rules that apply in process.
+
+    Left alone, Spark fills a column that a file lacks with nulls, reads the folders `store=007` and
+    `store=7` as one value, and skips files that lie outside the partition folders.
+    """
+
     def __init__(
         self,
         spark: SparkSession,

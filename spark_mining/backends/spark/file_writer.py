@@ -14,17 +14,42 @@ from pyspark.sql import DataFrame, SparkSession
 from spark_mining.backends.spark.executors import map_batches
 from spark_mining.backends.spark.failures import is_from_spark
 from spark_mining.backends.spark.frames import arrow_schema, files_under, from_arrow, if_there, literal
-from spark_mining.backends.spark.session import is_connect
+from spark_mining.backends.spark.session import is_connect, jvm_of
 from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import MiningError
-from spark_mining.io.writers import folders, guards
+from spark_mining.io.writers import guards
 from spark_mining.io.writers.destination import Destination
 from spark_mining.io.writers.stages import staged
 from spark_mining.io.writers.text import chunks
-from spark_mining.io.writers.writer import Writer
+from spark_mining.io.writers.writer import RowStream, Writer, arrow_stream
 
 SHARED_PLACE = "Write to a place that the driver and every executor share, such as HDFS or an object store."
 _MISSING_FILE = re.compile("FileNotFoundException|FILE_NOT_EXIST")
+_TEXT = pa.schema([("value", pa.string())])
+_PACKED = pa.schema([("packed", pa.binary())])
+
+
+def spark_stream(rows: Any) -> RowStream:
+    """The driver holds one partition at a time, compressed, and sees no row as a Python object."""
+    if not is_spark(rows):
+        return arrow_stream(rows)
+    schema = arrow_schema(rows)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for row in map_batches(rows, _pack, _PACKED).toLocalIterator():
+            for batch in pa.ipc.open_stream(pa.py_buffer(row.packed)):
+                yield batch.cast(schema)
+
+    return RowStream(batches(), schema)
+
+
+def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    options = pa.ipc.IpcWriteOptions(compression="zstd")
+    for batch in batches:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
+            writer.write_batch(batch)
+        yield pa.record_batch([[sink.getvalue().to_pybytes()]], _PACKED)
 
 
 def as_frame(spark: SparkSession, rows: Any) -> DataFrame:
@@ -71,7 +96,7 @@ def read_parts(spark: SparkSession, folder: str, file_format: str) -> DataFrame 
 
 
 class _ConnectListing:
-    """A `staging.Listing` of one folder, as far as Spark's readers show it."""
+    """A `Listing` of one folder, as far as Spark's readers show it."""
 
     def __init__(self, spark: SparkSession, root: str, target: str) -> None:
         # Readers pass over a hidden folder, such as a Delta log, unless a glob leads into it.
@@ -102,7 +127,7 @@ class SparkFiles(Writer):
     """Spark Connect cannot rename files, so it alone writes in place."""
 
     def __init__(self, destination: Destination, spark: SparkSession) -> None:
-        super().__init__(destination)
+        super().__init__(destination, spark_stream)
         self.spark = spark
         self.store = None if is_connect(spark) else HadoopStore(spark)
         self.table = str(destination.output).rstrip("/")
@@ -115,8 +140,8 @@ class SparkFiles(Writer):
             if self.store is None:
                 self._prepare_in_place(inputs)
             else:
-                folders.make_way(self.store, self.target, "output", inputs)
-                folders.check_replaceable(self.store, self.root, self.destination, self.name)
+                guards.make_way(self.store, self.target, "output", inputs)
+                guards.check_replaceable(self.store, self.root, self.destination, self.name)
                 if self.store.exists(self.target):
                     self.destination.require_overwrite(self.name)
             self._learn_what_is_stored()
@@ -124,7 +149,7 @@ class SparkFiles(Writer):
     def _prepare_in_place(self, inputs: Sequence[str]) -> None:
         guards.refuse_overlap("output", self.target, inputs)
         listing = _ConnectListing(self.spark, self.root, self.target)
-        folders.check_replaceable(listing, self.root, self.destination, self.name)
+        guards.check_replaceable(listing, self.root, self.destination, self.name)
         if (earlier := if_there(lambda: self.spark.read.text(literal(self.target)))) is not None:
             self.destination.require_unsafe_overwrite(self.name, "Spark Connect cannot stage a new one")
             # Executors that cannot open the earlier files could not replace them either.
@@ -160,9 +185,6 @@ class SparkFiles(Writer):
             as_frame(self.spark, lines).write.mode(mode).text(folder)
 
 
-_TEXT = pa.schema([("value", pa.string())])
-
-
 def _as_text(frame: DataFrame, file_format: str) -> DataFrame:
     """Spark's own CSV and JSON writers are not used, so that every runner writes the same text."""
     schema = arrow_schema(frame)
@@ -178,10 +200,13 @@ def _text_batches(
 
 
 class HadoopStore:
-    def __init__(self, spark: Any) -> None:
-        self._path = spark._jvm.org.apache.hadoop.fs.Path
+    """A `Store` on any file system that Spark reaches. PySpark has no public way to one."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        jvm, state = jvm_of(spark)
+        self._path = jvm.org.apache.hadoop.fs.Path
         # The session's own settings, which may hold credentials that the context lacks.
-        self._settings = spark._jsparkSession.sessionState().newHadoopConf()
+        self._settings = state.newHadoopConf()
 
     def _call(self, method: str, path: str, *arguments: Any) -> Any:
         place = self._path(path)

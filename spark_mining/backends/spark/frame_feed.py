@@ -1,7 +1,7 @@
 """A Spark DataFrame as a Feed."""
 
-import logging
 import pickle
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
@@ -13,10 +13,10 @@ from pyspark.sql import DataFrame, functions
 from spark_mining.backends.spark.executors import Batches, map_batches
 from spark_mining.backends.spark.frames import arrow_schema, quoted
 from spark_mining.backends.spark.jobs import cancellable, described
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.dataset import ITEMS, Rows
 from spark_mining.data.errors import InputError, MiningError, OptionError
 from spark_mining.io.columns import plain_schema, plain_table, texts
-from spark_mining.io.feed import Facts, Feed, Step, empty_output
+from spark_mining.io.feed import Facts, Feed, Look, Step, empty_output, renaming, scan
 from spark_mining.io.items import distinct, family
 
 _SURVEY_ROWS = pa.schema(dict.fromkeys(("column", "family", "item"), pa.string()) | {"finding": pa.binary()})
@@ -38,7 +38,37 @@ class _Finding(NamedTuple):
     refusal: InputError | None
 
 
-class SparkFeed:
+class FeedOnSpark(Feed):
+    """What the feeds whose rows are DataFrames have in common."""
+
+    gathers_pieces = True
+
+    def select_and_look(
+        self, sources: Mapping[str, str], watched: Sequence[str], look: Look
+    ) -> tuple[Rows, Facts]:
+        rows, facts = self.select(sources)
+        if watched:
+            columns, rename = renaming({name: sources[name] for name in watched})
+            facts = scan(self, columns, lambda table, facts: look(rename(table, facts), facts))
+        return rows, facts
+
+    def with_null_for(self, rows: DataFrame, markers: list[str]) -> DataFrame:
+        return rows.withColumn(
+            ITEMS, functions.transform(ITEMS, lambda item: functions.when(~item.isin(markers), item))
+        )
+
+    def with_integer_items(self, rows: DataFrame) -> DataFrame:
+        return rows.withColumn(ITEMS, rows[ITEMS].cast("array<bigint>"))
+
+    def gathered(self, rows: DataFrame, keys: list[str], kept: list[str]) -> DataFrame:
+        firsts = [functions.first(quoted(name)).alias(name) for name in kept if name not in keys]
+        baskets = rows.groupBy([quoted(key) for key in keys]).agg(
+            functions.flatten(functions.collect_list(ITEMS)).alias(ITEMS), *firsts
+        )
+        return baskets.select([quoted(name) for name in (*kept, ITEMS)])
+
+
+class SparkFeed(FeedOnSpark):
     select_is_cheap = True
 
     def __init__(self, frame: DataFrame, source: Feed | None = None, earlier: Facts | None = None) -> None:
@@ -145,21 +175,6 @@ def mapped(
     return map_batches(frame, batches_of, schema)
 
 
-def gather(frame: DataFrame, keys: list[str], kept: list[str]) -> DataFrame:
-    """One row a basket, from rows that each list a part of one."""
-    firsts = [functions.first(quoted(name)).alias(name) for name in kept if name not in keys]
-    baskets = frame.groupBy([quoted(key) for key in keys]).agg(
-        functions.flatten(functions.collect_list(ITEMS)).alias(ITEMS), *firsts
-    )
-    return baskets.select([quoted(name) for name in (*kept, ITEMS)])
-
-
-def with_null_for(frame: DataFrame, markers: list[str]) -> DataFrame:
-    return frame.withColumn(
-        ITEMS, functions.transform(ITEMS, lambda item: functions.when(~item.isin(markers), item))
-    )
-
-
 def filtered(frame: DataFrame, condition: str | None) -> DataFrame:
     if condition is None:
         return frame
@@ -179,29 +194,18 @@ def analysed(frame: DataFrame) -> DataFrame:
 
 @contextmanager
 def _without_query_log() -> Iterator[None]:
-    """PySpark 4 also prints an analysis error as JSON, even one that is caught."""
-    # The logger itself must be left for PySpark to create, with a class of its own.
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
+    """PySpark 4 also logs an analysis error as JSON, even one that is caught. Other threads keep theirs."""
+    if not hasattr(PySparkException, "getQueryContext"):
+        yield
+        return
+    from pyspark.logger import PySparkLogger
+
+    logger, thread = PySparkLogger.getLogger("SQLQueryContextLogger"), threading.get_ident()
+    logger.addFilter(of_others := lambda record: record.thread != thread)
     try:
         yield
     finally:
-        logging.disable(before)
-
-
-@contextmanager
-def explaining_casts() -> Iterator[None]:
-    """Around the jobs that apply `where`, which can still fail on a value."""
-    try:
-        yield
-    except PySparkException as error:
-        if "CAST_INVALID_INPUT" not in str(error):
-            raise
-        raise OptionError(
-            f"`where` compares text with another type: {first_line(error).partition(' Correct')[0]} "
-            "Columns of text files are text, "
-            "so write, for example, try_cast(price as double) > 0."
-        ) from None
+        logger.removeFilter(of_others)
 
 
 @contextmanager

@@ -19,19 +19,12 @@ from spark_mining.backends.spark.file_writer import (
     count_of,
     read_by_executors,
     read_parts,
+    spark_stream,
 )
-from spark_mining.backends.spark.frames import (
-    all_files,
-    arrow_schema,
-    files_under,
-    if_there,
-    literal,
-    to_arrow,
-)
+from spark_mining.backends.spark.frames import all_files, files_under, if_there, literal, to_arrow
 from spark_mining.backends.spark.jobs import cancellable, described
 from spark_mining.backends.spark.resources import computed
 from spark_mining.backends.spark.session import is_connect
-from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import InputError, MiningError
 from spark_mining.io.writers import saved
 from spark_mining.io.writers.saved import (
@@ -53,9 +46,7 @@ def write_on_spark(
     spark: SparkSession, contents: Contents, path: str, overwrite: bool, ml_metadata: str | None = None
 ) -> None:
     """`ml_metadata` is the line by which Spark's Pipeline learns the class of a saved stage."""
-    schemas = {
-        name: arrow_schema(rows) if is_spark(rows) else rows.schema for name, rows in contents.tables.items()
-    }
+    schemas = {name: spark_stream(rows).schema for name, rows in contents.tables.items()}
     manifest = Manifest(contents.facts, schemas)
     with cancellable(spark), described(spark, "save"):
         if is_connect(spark):

@@ -5,20 +5,18 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from spark_mining.data.errors import MiningError, OptionError
+import pyspark
+from pyspark.sql import SparkSession
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
+from spark_mining.data.errors import MiningError
+from spark_mining.data.launch import check_master, under_spark_submit
 
 LOOPBACK = "127.0.0.1"
-_MASTER = re.compile(
-    r"local(\[(\*|[1-9]\d*)(, *\d+)?\])?|local-cluster\[\d+, *\d+, *\d+\]|yarn|(spark|k8s|sc)://.+"
-)
 _LOCAL_SETTINGS = {
     "spark.driver.host": LOOPBACK,
     "spark.driver.bindAddress": LOOPBACK,
@@ -30,21 +28,16 @@ _LOCAL_SETTINGS = {
 }
 
 
-def under_spark_submit() -> bool:
-    """Whether a JVM started this process, and so has already chosen the master and the settings."""
-    return "PYSPARK_GATEWAY_PORT" in os.environ
-
-
-def is_connect(session: "SparkSession") -> bool:
+def is_connect(session: SparkSession) -> bool:
     return type(session).__module__.startswith("pyspark.sql.connect")
 
 
-def is_spark_3(session: "SparkSession") -> bool:
+def is_spark_3(session: SparkSession) -> bool:
     """Of the cluster, which under Connect need not have this process's version."""
     return session.version.startswith("3.")
 
 
-def driver_is_remote(session: "SparkSession") -> bool:
+def driver_is_remote(session: SparkSession) -> bool:
     """Whether this process runs on a cluster's node, whose disk is gone when the run ends."""
     if is_connect(session):
         return False
@@ -53,24 +46,43 @@ def driver_is_remote(session: "SparkSession") -> bool:
     return in_pod or session.conf.get("spark.submit.deployMode", "client") == "cluster"
 
 
-def is_running(session: "SparkSession") -> bool:
+def is_running(session: SparkSession) -> bool:
     if is_connect(session):
         return not session.is_stopped  # type: ignore[attr-defined]
     return session.sparkContext._jsc is not None
 
 
-def check_master(master: str | None) -> None:
-    if master is not None and not _MASTER.fullmatch(master):
-        raise OptionError(
-            f"`master` must be like local[*], spark://HOST:7077, yarn, k8s://URL or sc://HOST, "
-            f"not {master!r}."
-        )
+def jvm_of(session: Any) -> tuple[Any, Any]:
+    """A classic session's JVM and its SessionState there, which PySpark keeps private."""
+    return session._jvm, session._jsparkSession.sessionState()
 
 
-def start_session(master: str | None = None, settings: Mapping[str, str] | None = None) -> "SparkSession":
+def submitted_settings() -> pyspark.SparkConf:
+    """A SparkConf sees what spark-submit was given only once this process is joined to the JVM."""
+    if under_spark_submit():
+        pyspark.SparkContext._ensure_initialized()
+    return pyspark.SparkConf()
+
+
+@contextmanager
+def running_or_new(master: str | None, catalog: bool) -> Iterator[SparkSession]:
+    """The running session, or else a new one that is stopped at the end of the block."""
+    was_running = SparkSession.getActiveSession() is not None
+    # Spark's default catalog forgets its tables when the run ends, so Hive's is used unless one is set.
+    key = "spark.sql.catalogImplementation"
+    may_choose = catalog and not was_running and not (master or "").startswith("sc://")
+    session = start_session(
+        master, {key: "hive"} if may_choose and not submitted_settings().contains(key) else {}
+    )
+    try:
+        yield session
+    finally:
+        if not was_running:
+            session.stop()
+
+
+def start_session(master: str | None = None, settings: Mapping[str, str] | None = None) -> SparkSession:
     """A session on `master`: by default spark-submit's, or else all of this machine's cores."""
-    from pyspark.sql import SparkSession
-
     check_master(master)
     builder = SparkSession.builder
     if master is not None and master.startswith("sc://"):
@@ -97,8 +109,6 @@ def _prepare_launch(master: str) -> dict[str, str]:
 
 
 def check_java() -> None:
-    import pyspark
-
     # The Arrow library in Spark 3 fails from Java 21 on.
     least, most = (8, 20) if pyspark.__version__.startswith("3.") else (17, None)
     home = os.environ.get("JAVA_HOME")

@@ -18,7 +18,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession, functions
 
 from spark_mining.backends.spark.executors import Batches
-from spark_mining.backends.spark.frame_feed import mapped, refusal_of, survey, total
+from spark_mining.backends.spark.frame_feed import FeedOnSpark, mapped, refusal_of, survey, total
 from spark_mining.backends.spark.frames import literal
 from spark_mining.data.errors import InputError, MiningError
 from spark_mining.io.feed import Facts, Step, empty_output, renaming
@@ -184,7 +184,7 @@ def _runs(batches: Batches) -> Iterator[tuple[tuple[str, int, int], bytes]]:
             yield place, lines.block_of(batch["line"][first:end])
 
 
-class SplitFeed:
+class SplitFeed(FeedOnSpark):
     select_is_cheap = False
 
     def __init__(self, frame: DataFrame, files: Sequence[File], text: TextFormat) -> None:

@@ -6,26 +6,24 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import is_list, lists_of, to_arrow, to_numpy
+from spark_mining.data.arrow import is_list
 from spark_mining.data.dataset import ITEMS, Dataset, Rows
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.io import items
-from spark_mining.io.columns import map_values, null_where, take, texts, whole
+from spark_mining.io.columns import map_values, texts, whole
 from spark_mining.io.feed import (
     SHORT_ROWS,
     TOTAL_ROWS,
     Facts,
     Feed,
-    LocalFeed,
+    changed_input,
     find_column,
+    gather_baskets,
     listed,
     quote,
-    renaming,
-    scan,
 )
 from spark_mining.io.items import (
     LOWERED_MARKERS,
@@ -98,7 +96,7 @@ class Shaper:
         self.look(shaped, facts)
         if self.may_be_integers and not facts.seen[_HAS_TEXT]:
             self._look_for_text(column.flatten() if is_list(column.type) else column, facts)
-        return gather_locally(shaped, self.gathers_by) if self.gathers_by else shaped
+        return gather_baskets(shaped, self.gathers_by) if self.gathers_by else shaped
 
     def look(self, shaped: pa.Table, facts: Facts) -> None:
         """Record the spellings and markers in any of the output columns."""
@@ -124,8 +122,6 @@ class Shaper:
         facts.seen[_HAS_ITEMS] += len(distinct) > 0
         facts.seen[_HAS_TEXT] += items.first_non_integer(distinct) is not None
         if facts.seen[_HAS_TEXT] and _only_integers(facts.surveyed):
-            from spark_mining.backends.spark.scans import changed_input
-
             raise changed_input()  # Spark's cast would join 007 to 7, and may turn a word into null.
 
     def _respell(self, values: pa.Array) -> pa.Array:
@@ -152,17 +148,16 @@ def shape(
     hidden = {f"__basket_{place}": key for place, key in enumerate(keys)}
     layout = choose_layout(feed, options, set(carried.values()))
     basket_keys = [*options.group_by, *hidden] if keys else []
-    # Spark pays by the row, and a basket's rows mostly lie together, so it is handed them as lists.
-    early_keys = [] if isinstance(feed, LocalFeed) else basket_keys
+    early_keys = basket_keys if feed.gathers_pieces else []
     shaper = Shaper(layout, carried | hidden, keys, options, with_notes, early_keys)
 
     rows, facts = _apply(feed, shaper)
     if markers := padding(facts.seen):
-        rows = _with_null_for(rows, markers)
+        rows = feed.with_null_for(rows, markers)
     if _only_integers(facts.seen):
-        rows = _with_integer_items(rows)
+        rows = feed.with_integer_items(rows)
     if keys:
-        rows = _gathered(rows, basket_keys, list(carried))
+        rows = feed.gathered(rows, basket_keys, list(carried))
     is_words = options.text is not None
     dataset = Shaped(
         rows,
@@ -188,20 +183,17 @@ def _refuse_nested_keys(feed: Feed, columns: list[str]) -> None:
 def _apply(feed: Feed, shaper: Shaper) -> tuple[Rows, Facts]:
     if not (shaper.changes_nothing and feed.select_is_cheap):
         return feed.apply(list(dict.fromkeys([*shaper.sources.values(), *shaper.layout.columns])), shaper)
-    # The rows need not pass through Python, and only text has anything for a survey to find.
+    # The rows need not pass through Python, and only text has anything to note.
     sources = shaper.sources | {ITEMS: shaper.layout.columns[0]}
-    rows, facts = feed.select(sources)
-    if isinstance(rows, pa.Table):
-        facts.seen.update({_ROWS: len(rows), _USABLE_ROWS: len(rows) - rows[ITEMS].null_count})
-        shaper.look(rows, facts)
-    elif shaper.with_notes:
-        seen = {name: sources[name] for name in (*shaper.options.group_by, ITEMS)}
-        columns, rename = renaming(
-            {name: each for name, each in seen.items() if _is_text(feed.schema([each]).types[0])}
-        )
-        if columns:
-            facts = scan(feed, columns, lambda table, facts: shaper.look(rename(table, facts), facts))
-    return rows, facts
+    noted = (*shaper.options.group_by, ITEMS) if shaper.with_notes else ()
+    watched = [name for name in noted if _is_text(feed.schema([sources[name]]).types[0])]
+
+    def look(table: pa.Table, facts: Facts) -> None:
+        if ITEMS in table.column_names:
+            facts.seen.update({_ROWS: len(table), _USABLE_ROWS: len(table) - table[ITEMS].null_count})
+        shaper.look(table, facts)
+
+    return feed.select_and_look(sources, watched, look)
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -210,33 +202,6 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def _only_integers(seen: Counter[Any]) -> bool:
     return bool(seen[_HAS_ITEMS]) and not seen[_HAS_TEXT] and not kept(seen)
-
-
-def _with_null_for(rows: Rows, padding: list[str]) -> Rows:
-    if not isinstance(rows, pa.Table):
-        from spark_mining.backends.spark.frame_feed import with_null_for
-
-        return with_null_for(rows, padding)
-    chunks = [
-        map_values(chunk, lambda values: null_where(pc.is_in(values, texts(padding)), values))
-        for chunk in rows[ITEMS].chunks
-    ]
-    return rows.set_column(rows.num_columns - 1, ITEMS, pa.chunked_array(chunks))
-
-
-def _with_integer_items(rows: Rows) -> Rows:
-    if isinstance(rows, pa.Table):
-        integers = rows[ITEMS].cast(pa.list_(pa.int64()) if is_list(rows[ITEMS].type) else pa.int64())
-        return rows.set_column(rows.num_columns - 1, ITEMS, integers)
-    return rows.withColumn(ITEMS, rows[ITEMS].cast("array<bigint>"))
-
-
-def _gathered(rows: Rows, keys: list[str], kept: list[str]) -> Rows:
-    if isinstance(rows, pa.Table):
-        return gather_locally(rows, keys).select([*kept, ITEMS])
-    from spark_mining.backends.spark.frame_feed import gather
-
-    return gather(rows, keys, kept)
 
 
 def _why_empty(facts: Facts, layout: Layout, keys: list[str]) -> str | None:
@@ -266,21 +231,3 @@ def usable_rows(table: pa.Table, keys: Sequence[str], item: str, facts: Facts) -
     facts.dropped["rows_without_basket"] += keyless.true_count
     facts.dropped["rows_without_item"] += unusable.true_count - keyless.true_count
     return table.filter(pc.invert(unusable)) if unusable.true_count else table
-
-
-def gather_locally(table: pa.Table, keys: Sequence[str]) -> pa.Table:
-    """One row a basket, in order of first appearance. Other columns take the basket's first value."""
-    baskets = _numbered(table[keys[0]])
-    for key in keys[1:]:
-        baskets = _numbered(to_arrow(baskets * len(table) + _numbered(table[key])))
-    sizes = np.bincount(baskets)
-    order = np.argsort(baskets, kind="stable")
-    firsts = order[np.cumsum(sizes) - sizes]
-    columns = {name: take(table[name], firsts) for name in table.column_names if name != ITEMS}
-    return pa.table(columns | {ITEMS: lists_of(sizes, take(table[ITEMS], order))})
-
-
-def _numbered(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Each value's number among the distinct ones, null included, counting in order of appearance."""
-    encoded = whole(column).dictionary_encode(null_encoding="encode")
-    return to_numpy(encoded.indices).astype(np.int64)

@@ -1,4 +1,4 @@
-"""What `sm.read` returns, and the choice of where its files are read."""
+"""What `sm.read` returns, and the reading of its files in this process."""
 
 import os
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.errors import InputError, OptionError
+from spark_mining.data.launch import check_session, require_pyspark
 from spark_mining.io.feed import Feed
 from spark_mining.io.options import InputOptions
 from spark_mining.io.readers import locations
@@ -24,6 +25,7 @@ class Source:
     options: InputOptions = field(repr=False)
     spark: Any = field(default=None, repr=False)
     frame: Any = field(default=None, repr=False)
+    """The rows of a catalog table."""
     pipe: Spool | None = field(default=None, repr=False)
 
     def local_roots(self) -> list[str] | None:
@@ -59,8 +61,8 @@ def read(path: Path | Sequence[Path], *, spark: Any = None, **options: Any) -> S
     given: Sequence[Any] = path if isinstance(path, list | tuple) else [path]
     if not given or not all(isinstance(each, str | os.PathLike) and each != "" for each in given):
         raise OptionError(f"The input must be the path of a file or a folder, or a glob, not {path!r}.")
-    if spark is not None and not hasattr(spark, "createDataFrame"):
-        raise OptionError(f"`spark` must be a SparkSession, not {spark!r}.")
+    if spark is not None:
+        check_session(spark)
     paths = tuple(map(os.fspath, given))
     source = Source(paths, reading, spark, pipe=locations.spool(paths[0]) if len(paths) == 1 else None)
     if spark is None and source.pipe is None:
@@ -68,30 +70,18 @@ def read(path: Path | Sequence[Path], *, spark: Any = None, **options: Any) -> S
     return source
 
 
-def read_table(name: str, spark: Any, **options: Any) -> Source:
-    """A table or view of the session's catalog, as data for any miner."""
-    from spark_mining.backends.spark.frame_feed import analysed, spark_errors
-
-    [reading] = split_keywords(options, InputOptions)
-    with spark_errors(f"the table {name}"):
-        frame = analysed(spark.table(name))
-    return Source((name,), reading, spark, frame)
-
-
 def _refuse_absent(paths: Sequence[str]) -> None:
     for path in paths:
         if (local := locations.local_path(path)) is None:
+            require_pyspark(f"Reading {path}")
             raise OptionError(f"Only Spark can read {path}. Use `spark` to say where it runs.")
         if not locations.matches(local):
             raise InputError(f"There is no file or folder {path}. Check the path.")
 
 
 def file_feed(source: Source, options: InputOptions, keep: Sequence[str]) -> Feed:
-    if source.spark is not None:
-        from spark_mining.backends.spark.file_reader import spark_file_feed
-
-        return spark_file_feed(source, options, keep)
     if options.where is not None:
+        require_pyspark("`where`")
         raise OptionError(
             "`where` is Spark SQL, so it needs Spark. Give a `master`, or filter the data first."
         )

@@ -5,20 +5,22 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from spark_mining.data.errors import OptionError
-from spark_mining.io.writers import folders, guards
+from spark_mining.io.writers import guards
 from spark_mining.io.writers.destination import Destination
 from spark_mining.io.writers.stages import LocalStore, staged
 from spark_mining.io.writers.text import chunks
-from spark_mining.io.writers.writer import ROWS_A_BATCH, Writer, batches_of, schema_of
+from spark_mining.io.writers.writer import ROWS_A_BATCH, RowStream, Writer, arrow_stream
 
 STORE = LocalStore()
+# The password in a URI, and the token in a Spark Connect URL.
+_SECRETS = re.compile(r"(?<=://)[^/@:\s]+:[^/@\s]+@|;token=[^;\s]*")
 
 
 def check_writable(option: str, path: str) -> None:
@@ -36,8 +38,8 @@ def check_writable(option: str, path: str) -> None:
 class LocalFiles(Writer):
     """One file or, with a partition, a folder that holds one."""
 
-    def __init__(self, destination: Destination) -> None:
-        super().__init__(destination)
+    def __init__(self, destination: Destination, stream: Callable[[Any], RowStream] = arrow_stream) -> None:
+        super().__init__(destination, stream)
         self.table = str(destination.output)
         self.name = destination.folder_in(self.table)
         self.root = STORE.resolve(self.table)
@@ -45,11 +47,11 @@ class LocalFiles(Writer):
 
     def prepare(self, inputs: Sequence[str]) -> None:
         check_writable("output", self.target)
-        folders.make_way(STORE, self.target, "output", inputs)
-        folders.check_replaceable(STORE, self.root, self.destination, self.name)
+        guards.make_way(STORE, self.target, "output", inputs)
+        guards.check_replaceable(STORE, self.root, self.destination, self.name)
         if STORE.exists(self.target):
             self.destination.require_overwrite(self.name)
-        files = folders.data_files(STORE, self.root)
+        files = guards.data_files(STORE, self.root)
         if self.destination.format == "parquet":
             stored = next(filter(None, map(_parquet_schema, files)), None)
             self.item_kind = stored and guards.item_kind(stored)
@@ -69,10 +71,10 @@ class LocalFiles(Writer):
                 file.mkdir()
                 file /= f"part-00000{Path(self.table).suffix}"
             if self.destination.format == "parquet":
-                _write_parquet(file, batches_of(rows), schema_of(rows))
+                _write_parquet(file, *self.stream(rows))
             else:
                 with file.open("wb") as opened:
-                    opened.writelines(chunks(batches_of(rows), schema_of(rows), str(self.destination.format)))
+                    opened.writelines(chunks(*self.stream(rows), str(self.destination.format)))
 
 
 def _write_parquet(file: Path, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> None:
@@ -109,10 +111,6 @@ def _first_record(file: str, file_format: str | None) -> dict[str, Any]:
             raise OptionError(f"{file} is not {file_format}. Choose another `output`.") from None
 
 
-# The password in a URI, and the token in a Spark Connect URL.
-_SECRETS = re.compile(r"(?<=://)[^/@:\s]+:[^/@\s]+@|;token=[^;\s]*")
-
-
 class RunReport:
     def __init__(self, destination: Destination, inputs: Sequence[str]) -> None:
         """Each run replaces the last one's report. Any other file is kept unless `overwrite` says."""
@@ -125,7 +123,7 @@ class RunReport:
             STORE.resolve(destination.output)
         ):
             raise OptionError(f"{shown} overlaps `output`. Give `run_report` another place.")
-        folders.make_way(STORE, self.path, "run_report", inputs)
+        guards.make_way(STORE, self.path, "run_report", inputs)
         if os.path.exists(self.path) and os.path.getsize(self.path) and not self._is_report():
             destination.require_overwrite(shown)
 

@@ -24,12 +24,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from spark_mining.data import __version__
 from spark_mining.data.checks import is_uri
 from spark_mining.data.dataset import Rows
 from spark_mining.data.errors import InputError, OptionError
+from spark_mining.data.launch import require_pyspark
 from spark_mining.data.results import Mined, Report
 from spark_mining.io.writers.stages import LocalStore, Store, recover, staged
 
@@ -224,6 +224,8 @@ def replacing(store: Store, path: str, overwrite: bool, of_ml: bool = False) -> 
 
 
 def write_locally(contents: Contents, path: str, overwrite: bool) -> None:
+    import pyarrow.parquet as pq
+
     if is_uri(path):
         raise OptionError(f"A result mined in this process is saved to a local folder, which {path} is not.")
     tables: dict[str, pa.Table] = contents.tables
@@ -245,6 +247,7 @@ def write_locally(contents: Contents, path: str, overwrite: bool) -> None:
 
 def read_locally(path: str) -> Contents:
     if is_uri(path):
+        require_pyspark(f"Reading {path}")
         raise OptionError(f"Only Spark can read {path}. Give a session as `spark`.")
     root = Path(path).expanduser()
     if not root.exists():
@@ -262,6 +265,8 @@ def read_locally(path: str) -> Contents:
 
 
 def _read_table(folder: Path, schema: pa.Schema) -> pa.Table:
+    import pyarrow.parquet as pq
+
     table = pq.read_table(folder, partitioning=None, coerce_int96_timestamp_unit="us")
     if np.any(np.diff(table[ROW].to_numpy()) < 0):
         table = table.sort_by(ROW)

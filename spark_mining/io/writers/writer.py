@@ -1,15 +1,27 @@
 """The steps that every stored output goes through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from spark_mining.data.arrow import is_list
-from spark_mining.data.dataset import is_spark
 from spark_mining.io.writers import guards
 from spark_mining.io.writers.destination import Destination
+
+ROWS_A_BATCH = 65_536
+
+
+class RowStream(NamedTuple):
+    """Rows in order, in this process. Nothing is computed until the first batch is asked for."""
+
+    batches: Iterable[pa.RecordBatch]
+    schema: pa.Schema
+
+
+def arrow_stream(rows: pa.Table | pa.RecordBatchReader) -> RowStream:
+    return RowStream(rows.to_batches(ROWS_A_BATCH) if hasattr(rows, "to_batches") else rows, rows.schema)
 
 
 class Writer(ABC):
@@ -20,8 +32,8 @@ class Writer(ABC):
     name: str
     """The part of it that this run replaces."""
 
-    def __init__(self, destination: Destination) -> None:
-        self.destination = destination
+    def __init__(self, destination: Destination, stream: Callable[[Any], RowStream] = arrow_stream) -> None:
+        self.destination, self.stream = destination, stream
         self.item_kind: str | None = None
         """The kind of item that is stored already."""
         self.schema: pa.Schema | None = None
@@ -39,7 +51,7 @@ class Writer(ABC):
 
         `count` is the number of rows, where it is known. It spares Spark a pass to check what it wrote.
         """
-        schema = schema_of(rows)
+        schema = self.stream(rows).schema
         guards.refuse_shared_columns(self.destination.partition_values, schema.names)
         if count == 0:
             # An input with no baskets cannot say what type its items would have had.
@@ -64,41 +76,3 @@ class Writer(ABC):
         return pa.schema(
             field.with_type(pa.list_(stored)) if is_list(field.type) else field for field in schema
         )
-
-
-ROWS_A_BATCH = 65_536
-_PACKED = pa.schema([("packed", pa.binary())])
-
-
-def schema_of(rows: Any) -> pa.Schema:
-    if is_spark(rows):
-        from spark_mining.backends.spark.frames import arrow_schema
-
-        return arrow_schema(rows)
-    return rows.schema
-
-
-def batches_of(rows: Any) -> Iterable[pa.RecordBatch]:
-    """The rows of an Arrow table, a stream of batches or a DataFrame, in order."""
-    if is_spark(rows):
-        return _from_spark(rows)
-    return rows.to_batches(ROWS_A_BATCH) if isinstance(rows, pa.Table) else rows
-
-
-def _from_spark(frame: Any) -> Iterator[pa.RecordBatch]:
-    """The driver holds one partition at a time, compressed, and sees no row as a Python object."""
-    from spark_mining.backends.spark.executors import map_batches
-
-    schema = schema_of(frame)
-    for row in map_batches(frame, _pack, _PACKED).toLocalIterator():
-        for batch in pa.ipc.open_stream(pa.py_buffer(row.packed)):
-            yield batch.cast(schema)
-
-
-def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    options = pa.ipc.IpcWriteOptions(compression="zstd")
-    for batch in batches:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
-            writer.write_batch(batch)
-        yield pa.record_batch([[sink.getvalue().to_pybytes()]], _PACKED)
