@@ -15,14 +15,15 @@ def share_checkout() -> None:
     """Let this process import a package that is not installed, and any worker that sees the same disk."""
     sys.path.insert(0, str(CHECKOUT))
     os.environ["PYTHONPATH"] = with_checkout(os.environ.get("PYTHONPATH"))
-    from spark_mining.backends.spark.session import under_spark_submit
+    from spark_mining.data.launch import under_spark_submit
 
     if under_spark_submit():  # The JVM started first, so it has not seen that variable.
-        from pyspark import SparkConf, SparkContext
+        from pyspark import SparkContext
+
+        from spark_mining.backends.spark.session import submitted_settings
 
         key = "spark.executorEnv.PYTHONPATH"
-        SparkContext._ensure_initialized()
-        SparkContext.setSystemProperty(key, with_checkout(SparkConf().get(key)))
+        SparkContext.setSystemProperty(key, with_checkout(submitted_settings().get(key)))
 
 
 def with_checkout(search_path: str | None) -> str:

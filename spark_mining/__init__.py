@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from spark_mining.api.recommend import Evaluation, evaluate, recommend
     from spark_mining.api.result import Result
     from spark_mining.api.rules import rules
-    from spark_mining.api.saving import load
+    from spark_mining.api.saving import load, read_table
     from spark_mining.data.results import Report
-    from spark_mining.io.readers.sources import read, read_table
+    from spark_mining.io.readers.sources import read
 
 # Loaded on first use, so that `--help` and Spark's workers do not pay for every layer's imports.
 _HOMES = {
@@ -34,7 +34,7 @@ _HOMES = {
     "maximal": "api.miners",
     "mini": "api.miners",
     "read": "io.readers.sources",
-    "read_table": "io.readers.sources",
+    "read_table": "api.saving",
     "recommend": "api.recommend",
     "rules": "api.rules",
 }

@@ -20,7 +20,7 @@ from scripts.benchmarks.basket_files import FILES
 from scripts.benchmarks.growth import MIN_SUPPORT, MINERS, SIZES, Cases
 from scripts.benchmarks.measuring import Table
 from spark_mining.backends.spark.catalog import CatalogTable
-from spark_mining.backends.spark.file_writer import SparkFiles
+from spark_mining.backends.spark.file_writer import SparkFiles, spark_stream
 from spark_mining.backends.spark.session import LOOPBACK, start_session
 from spark_mining.io.writers.destination import Destination
 from spark_mining.io.writers.local_files import LocalFiles
@@ -72,7 +72,9 @@ def _writing(session: SparkSession, baskets: DataFrame, folder: Path) -> Cases:
             )
             for suffix in ("parquet", "csv")
         }
-        writers["to .jsonl through the driver"] = LocalFiles(Destination(output=f"{folder}/out.jsonl"))
+        writers["to .jsonl through the driver"] = LocalFiles(
+            Destination(output=f"{folder}/out.jsonl"), spark_stream
+        )
         writers["to a table"] = CatalogTable(Destination(output_table="patterns"), session)
         for name, writer in writers.items():
             yield f"Write up to a million patterns {name}", partial(growth.write, writer, result)

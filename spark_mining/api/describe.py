@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from spark_mining.backends import backend_for
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.cleaning import clean, count_items_in
 from spark_mining.data.dataset import ITEMS, Dataset
@@ -90,7 +91,7 @@ def describe(
     [reading] = split_keywords(options, InputOptions)
     constraints = Constraints(exclude=exclude, max_basket_size=max_basket_size)
     execution = Execution(allow_empty=allow_empty)
-    dataset, read_as = examine(data, reading)
+    dataset, read_as = examine(data, reading, storage=backend_for(data))
     require_rows(dataset, execution)
     counts = tally(dataset, respelled(constraints, dataset))
     baskets = sum(counts.basket_lengths.values())

@@ -8,6 +8,7 @@ import pyarrow as pa
 from spark_mining.data import checks
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.errors import OptionError
+from spark_mining.data.launch import check_session
 from spark_mining.data.quest import SCHEMA, Quest
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def generate(
         seed=seed,
     )
     if spark is not None:
+        check_session(spark)
         return _on_spark(quest, spark, partitions)
     if partitions is not None:
         raise OptionError("`partitions` divides a Spark DataFrame. Give `spark` too, or leave it out.")

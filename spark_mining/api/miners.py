@@ -100,7 +100,7 @@ def mine(data: Any, goal: Goal, options: dict[str, Any]) -> Result:
     own = () if isinstance(goal, Itemsets) else (type(goal),)
     reading, constraints, execution, *_ = split_keywords(options, InputOptions, Constraints, Execution, *own)
     started = time.perf_counter()
-    dataset = as_dataset(data, reading)
+    dataset = as_dataset(data, reading, storage=backend_for(data))
     require_rows(dataset, execution)
     read_seconds = time.perf_counter() - started
     query = Query(goal, respelled(constraints, dataset))

@@ -11,6 +11,7 @@ import pyarrow as pa
 from spark_mining.api.named_items import named_in, unknown_item_notes
 from spark_mining.api.result import Result
 from spark_mining.api.targets import Target, read_target
+from spark_mining.backends import backend_for
 from spark_mining.data import checks
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.dataset import ITEMS, Dataset, is_spark
@@ -135,9 +136,8 @@ class _Job:
         reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
         self.reading = all_options(history, reading)
         self.threads, self.deadline = self.execution.threads or available_cores(), deadline_of(self.execution)
-        self.dataset = as_dataset(
-            history, reading, [] if keep is None else [checked_available(keep, self.reading)]
-        )
+        kept = [] if keep is None else [checked_available(keep, self.reading)]
+        self.dataset = as_dataset(history, reading, kept, storage=backend_for(history))
         require_rows(self.dataset, self.execution)
         self.query = Query(self.goal, respelled(constraints, self.dataset))
         self.options = {"method": method} | self.query.options() | dataclasses.asdict(self.reading)

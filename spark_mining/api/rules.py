@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from spark_mining.api.miners import mine
 from spark_mining.api.result import Result
+from spark_mining.backends import backend_for
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.dataset import Dataset, Rows, is_spark
 from spark_mining.data.errors import LimitError
@@ -56,7 +57,7 @@ def rules(
     reading = all_options(data, reading)
     goal.itemsets_needed(asked)  # Refuses options that conflict, before a long read.
     started = time.perf_counter()
-    dataset = as_dataset(data, reading)
+    dataset = as_dataset(data, reading, storage=backend_for(data))
     derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)
     needed = derivation.goal.itemsets_needed(derivation.asked)
     options |= dataclasses.asdict(reading) | dataclasses.asdict(needed)

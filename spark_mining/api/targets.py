@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from spark_mining.backends import backend_for
 from spark_mining.data import checks
 from spark_mining.data.checks import refuse_unknown
 from spark_mining.data.dataset import ITEMS, Dataset, is_spark
@@ -50,13 +51,13 @@ def read_target(data: Any, mined: Mined, item_type: pa.DataType, given: dict[str
     if asked.group_by not in ((), mined.group_by):
         raise OptionError("`group_by` is that of the result. Give the data's columns the same names.")
     data = _settled(data)
-    columns = columns_of(data, asked) if _has_columns(data) else []
+    columns = columns_of(data, asked, backend_for(data)) if _has_columns(data) else []
     options = _inherited(data, columns, mined, all_options(data, asked))
     from_text = isinstance(data, Source | str | os.PathLike) or options.text or options.item_separator
     if from_text and options.item_type == "auto" and pa.types.is_string(item_type):
         options = replace(options, item_type="text")  # Or a file that has only digits would match nothing.
 
-    read = partial(as_dataset, options=options, with_notes=False)
+    read = partial(as_dataset, options=options, with_notes=False, storage=backend_for(data))
     if not options.basket and is_spark(data):
         from spark_mining.backends.spark.apply import with_copies
 

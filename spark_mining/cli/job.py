@@ -11,6 +11,7 @@ from spark_mining.cli.source import InputPlace, Spark
 from spark_mining.data import checks
 from spark_mining.data.checks import is_uri, refuse_unknown
 from spark_mining.data.errors import OptionError
+from spark_mining.data.launch import require_pyspark
 from spark_mining.data.query import Constraints
 from spark_mining.io.options import InputOptions
 from spark_mining.io.writers.destination import Destination
@@ -145,6 +146,7 @@ class Job:
         needing: list[str] = [key for key in ("input_table", "output_table") if key in self.given]
         needing += ["output"] if is_uri(self.destination.output or "") else []
         if needing and not self.spark.wanted:
+            require_pyspark(f"`{needing[0]}` {self.given[needing[0]]}")
             raise OptionError(
                 f"`{needing[0]}` {self.given[needing[0]]} needs Spark. Add `master`, or use spark-submit."
             )
