@@ -179,15 +179,14 @@ class _Job:
         self.method = own.method
         self.reading = all_options(history, reading)
         self.deadline = deadline_of(self.execution)
-        self.dataset = as_dataset(
-            history, reading, [] if keep is None else [_checked_available(keep, self.reading)]
-        )
+        kept = [] if keep is None else [_checked_available(keep, self.reading)]
+        self.dataset = as_dataset(history, reading, kept, storage=backend_for(history))
+        self.backend = backend_for(self.dataset.rows)
         require_rows(self.dataset, self.execution)
         self.query = Query(self.goal, respelled(constraints, self.dataset))
         self.options = {"method": self.method} | self.query.options() | dataclasses.asdict(self.reading)
         self.options |= {"time_limit": self.execution.time_limit}
         del self.options["k"]
-        self.backend = backend_for(self.dataset.rows)
 
     def gather(self, *lists: str) -> pa.Table:
         return self.backend.gather_history(self.dataset.rows, lists, self.execution)

@@ -60,7 +60,7 @@ def rules(
     reading = all_options(data, reading)
     goal.check(asked)
     started = time.perf_counter()
-    dataset = as_dataset(data, reading)
+    dataset = as_dataset(data, reading, storage=backend_for(data))
     derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)
     needed = derivation.goal.itemsets_needed(derivation.asked)
     keywords = {name: value for name, value in keywords.items() if name not in goal.options()}

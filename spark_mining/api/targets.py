@@ -31,14 +31,15 @@ def read_target(data: Any, mined: Mined, item_type: pa.DataType, given: dict[str
     if asked.group_by not in ((), mined.group_by):
         raise OptionError("`group_by` is that of the result. Give the data's columns the same names.")
     data = _settled(data)
-    columns = columns_of(data, asked) if _has_columns(data) else []
+    backend = backend_for(data)
+    columns = columns_of(data, asked, backend) if _has_columns(data) else []
     options = _inherited(data, columns, mined, all_options(data, asked))
     from_text = isinstance(data, Source | str | os.PathLike) or options.text or options.item_separator
     if from_text and options.item_type == "auto" and pa.types.is_string(item_type):
         options = replace(options, item_type="text")  # Or a file that has only digits would match nothing.
 
-    read = partial(as_dataset, options=options, with_notes=False)
-    if not options.basket and (target := backend_for(data).whole_rows(data, read, options.text or ITEMS)):
+    read = partial(as_dataset, options=options, with_notes=False, storage=backend)
+    if not options.basket and (target := backend.whole_rows(data, read, options.text or ITEMS)):
         return target
     dataset = read(data, keep=[*_keys(columns, options), *keep])
     names = dataset.rows.schema.names
