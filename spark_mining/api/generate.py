@@ -1,18 +1,14 @@
 """Synthetic baskets, in this process or on Spark."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
+from spark_mining.backends import backend_for
 from spark_mining.data import checks
 from spark_mining.data.checks import split_keywords
-from spark_mining.data.errors import OptionError
 from spark_mining.data.launch import check_session
 from spark_mining.data.quest import SCHEMA, Quest
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 
 def generate(
@@ -23,14 +19,14 @@ def generate(
     pattern_length: float = Quest.pattern_length,
     patterns: int = Quest.patterns,
     seed: int = Quest.seed,
-    spark: "SparkSession | None" = None,
+    spark: Any = None,
     partitions: int | None = None,
 ) -> Any:
     """Synthetic baskets in the manner of IBM's Quest generator, as the one list column `items`.
 
     Each basket is filled from a pool of `patterns` itemsets, which lose some items on the way in. The
-    result is an Arrow table or, given `spark`, a lazy DataFrame of the same rows in the same order.
-    A smaller `baskets` gives the first rows of a larger one.
+    result is an Arrow table or, given a SparkSession as `spark`, a lazy DataFrame of the same rows in the
+    same order. A smaller `baskets` gives the first rows of a larger one.
     """
     quest = Quest(
         baskets=baskets,
@@ -42,26 +38,12 @@ def generate(
     )
     if spark is not None:
         check_session(spark)
-        return _on_spark(quest, spark, partitions)
     if partitions is not None:
-        raise OptionError("`partitions` divides a Spark DataFrame. Give `spark` too, or leave it out.")
-    return pa.Table.from_batches(quest.batches(), SCHEMA)
+        partitions = checks.whole_number("partitions", partitions)
+    return backend_for(spark).from_blocks(quest.block, quest.blocks, SCHEMA, partitions)
 
 
 def generate_batches(baskets: int = Quest.baskets, **options: Any) -> pa.RecordBatchReader:
     """The rows of `generate` as a stream of Arrow batches, for more baskets than memory holds."""
     (quest,) = split_keywords({"baskets": baskets, **options}, Quest)
     return pa.RecordBatchReader.from_batches(SCHEMA, quest.batches())
-
-
-def _on_spark(quest: Quest, spark: "SparkSession", partitions: int | None) -> "DataFrame":
-    from spark_mining.backends.spark.executors import map_batches
-
-    def fill(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            yield from map(quest.block, batch["id"].to_pylist())
-
-    if partitions is not None:
-        partitions = checks.whole_number("partitions", partitions)
-    blocks = spark.range(0, quest.blocks, numPartitions=partitions)
-    return map_batches(blocks, fill, SCHEMA)

@@ -12,8 +12,10 @@ import pyarrow as pa
 from spark_mining.backends import backend_for
 from spark_mining.backends.interface import Backend
 from spark_mining.backends.tables import Holdings, to_pandas
+from spark_mining.data import checks
 from spark_mining.data.errors import MiningError, OptionError
 from spark_mining.data.results import Mined
+from spark_mining.io.writers import saved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +35,12 @@ _USE_SELECT = "For a result with fewer rows, use `select`, as in result = result
 
 class _ReadOnlyError(OptionError, AttributeError):
     """Python's own error for a property that cannot be set is an AttributeError."""
+
+
+def as_path(path: str | os.PathLike[str]) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise OptionError(f"`path` must name a folder, not {path!r}.")
+    return os.fspath(path)
 
 
 def _reads_rows(method: Method) -> Method:
@@ -154,10 +162,8 @@ class Result:
     @_reads_rows
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder for `sm.load`. A save that fails leaves the earlier one as it was."""
-        from spark_mining.api.saving import save
-
         self._refuse_edited_patterns()
-        save(replace(self.mined, rows=self.backend.adopt(self.mined.rows)), path, overwrite)
+        self.backend.save(saved.pack(self.mined), as_path(path), checks.flag("overwrite", overwrite))
 
     @_reads_rows
     def explain(self, rank: int, group: Any = ...) -> "Explanation":

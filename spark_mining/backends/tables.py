@@ -79,16 +79,12 @@ class Tables(ABC):
     # Moving rows.
 
     @abstractmethod
-    def adopt(self, rows: Rows) -> Rows:
-        """The rows as this backend holds them. They are its own already, or an Arrow table."""
-
-    @abstractmethod
     def as_frame(self, rows: Rows) -> Any:
-        """Such rows as the kind of DataFrame that this backend's users work with."""
+        """Its own rows, or an Arrow table, as the kind of DataFrame that its users work with."""
 
     @abstractmethod
     def to_arrow(self, rows: Rows) -> pa.Table:
-        """Such rows, all and in order, in this process."""
+        """Its own rows, or an Arrow table, all and in order in this process."""
 
     def gather_history(self, rows: Rows, lists: Sequence[str], execution: Execution) -> pa.Table:
         """`to_arrow`, unless the `lists` columns hold too many items to send to every worker."""
@@ -189,9 +185,6 @@ class Tables(ABC):
 
 class LocalTables(Tables):
     name = "threads"
-
-    def adopt(self, rows: pa.Table) -> pa.Table:
-        return rows
 
     def as_frame(self, rows: pa.Table) -> "pd.DataFrame":
         return to_pandas(rows)

@@ -8,8 +8,7 @@ from pyspark.ml import Estimator, Model
 from pyspark.ml.util import DefaultParamsReader, MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import DataFrame
 
-from spark_mining.api.result import Result
-from spark_mining.api.saving import as_path
+from spark_mining.api.result import Result, as_path
 from spark_mining.backends.spark.saves import read_on_spark, write_on_spark
 from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import InputError, OptionError

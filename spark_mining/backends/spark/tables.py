@@ -49,11 +49,8 @@ class SparkTables(Tables):
     name = "spark"
     session: SparkSession
 
-    def adopt(self, rows: Rows) -> DataFrame:
-        return from_arrow(self.session, rows) if isinstance(rows, pa.Table) else rows
-
     def as_frame(self, rows: Rows) -> DataFrame:
-        return self.adopt(rows)
+        return from_arrow(self.session, rows) if isinstance(rows, pa.Table) else rows
 
     def to_arrow(self, rows: Rows) -> pa.Table:
         return rows if isinstance(rows, pa.Table) else to_arrow(rows)
@@ -83,7 +80,7 @@ class SparkTables(Tables):
 
     def matching(self, rows: DataFrame, key: pa.Table, drop_key: bool = False) -> DataFrame:
         """The key goes as a row, since a literal would lose the type of a timestamp or a decimal."""
-        wanted = sql.broadcast(self.adopt(key))
+        wanted = sql.broadcast(self.as_frame(key))
         same = [rows[quoted(name)].eqNullSafe(wanted[quoted(name)]) for name in key.column_names]
         rows = rows.join(wanted, same, "left_semi")
         return rows.drop(*key.column_names) if drop_key else rows
@@ -177,7 +174,7 @@ class SparkTables(Tables):
             return to_arrow(_numbered_blocks(numbered_tasks(self.session, tasks), block, schema))
 
     def side_counts(self, itemsets: Mined, plan: RulePlan) -> SideCounts:
-        return JoinedSideCounts(replace(itemsets, rows=self.adopt(itemsets.rows)), plan)
+        return JoinedSideCounts(replace(itemsets, rows=self.as_frame(itemsets.rows)), plan)
 
 
 def _numbered_blocks(numbers: DataFrame, block: Callable[[int], pa.RecordBatch], schema: pa.Schema) -> Rows:
