@@ -1,7 +1,8 @@
 """Association rules from frequent itemsets. Only the lookup of counts is left to the backend."""
 
+import math
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations, islice
 
@@ -19,19 +20,46 @@ from spark_mining.data.group_keys import split_groups
 from spark_mining.data.query import Constraints, Query
 from spark_mining.data.results import Mined
 from spark_mining.kernels.arrays import Ragged
+from spark_mining.kernels.binomial import log_tails
 from spark_mining.miners.itemsets.costs import memory_left
 from spark_mining.miners.itemsets.limits import ALLOWANCE, Advice, trial_limit
 from spark_mining.miners.rules import RuleItemsets, Rules
-from spark_mining.miners.rules.measures import FORMULAS, MEASURES, passing
 from spark_mining.miners.rules.objective import WORDING, cost_with_rules
 from spark_mining.search.groups import group_name
 from spark_mining.search.matches import Catalog, Matcher
 from spark_mining.search.tasks import Cost
 
 CELLS_PER_BATCH = 1 << 21
-# A rule's measures, the offsets of its sides and its own three numbers. The labels come on top.
-_RULE_BYTES = 8 * len(MEASURES) + 8 + 12
 _USUAL_LABEL_BYTES = 16
+
+
+def _conviction(counts: Counts) -> np.ndarray:
+    expected_misses = counts.antecedent * (counts.baskets - counts.consequent)
+    misses = counts.baskets * (counts.antecedent - counts.both)
+    return np.divide(expected_misses, misses, out=np.full(len(misses), np.inf), where=misses > 0)
+
+
+def _log10_p(counts: Counts) -> np.ndarray:
+    """The chance of so many of the antecedent's baskets holding the consequent, at its overall rate."""
+    log_rates = np.log(counts.consequent / counts.baskets)
+    return log_tails(np.array(counts.both), np.array(counts.antecedent), log_rates) / math.log(10)
+
+
+# Each ratio is one division of whole numbers, so one that equals a limit is never rounded below it.
+_FORMULAS: dict[str, Callable[[Counts], np.ndarray]] = {
+    "count": lambda n: n.both,
+    "support": lambda n: n.both / n.baskets,
+    "confidence": lambda n: n.both / n.antecedent,
+    "lift": lambda n: n.both * n.baskets / (n.antecedent * n.consequent),
+    "leverage": lambda n: (n.both * n.baskets - n.antecedent * n.consequent) / n.baskets**2,
+    "conviction": _conviction,
+    "log10_p": _log10_p,
+    "antecedent_count": lambda n: n.antecedent,
+    "consequent_count": lambda n: n.consequent,
+}
+_MEASURES = pa.schema({name: pa.int64() if name.endswith("count") else pa.float64() for name in _FORMULAS})
+# A rule's measures, the offsets of its sides and its own three numbers. The labels come on top.
+_RULE_BYTES = 8 * len(_MEASURES) + 8 + 12
 
 
 @dataclass
@@ -44,7 +72,7 @@ class Derivation:
     _room: float = field(default=np.inf, init=False)
     """The bytes of memory that were left once the itemsets were indexed."""
 
-    schema = MEASURES
+    schema = _MEASURES
     ranking = tuple(name for name, _ in Rules.leading_columns)
 
     def derive(self, backend: Tables, itemsets: Mined, baskets: Rows, held: Holdings) -> tuple[Rows, int]:
@@ -86,10 +114,16 @@ class Derivation:
         return sides.count(baskets)
 
     def passing(self, counts: Counts) -> np.ndarray:
-        return passing(counts, self.goal)
+        kept = np.arange(len(counts.both))
+        for name in ("confidence", "lift", "leverage", "conviction"):
+            if (least := getattr(self.goal, f"min_{name}")) is not None:
+                kept = kept[_FORMULAS[name](counts.take(kept)) >= least]
+        if self.goal.max_log10_p is not None:
+            kept = kept[_log10_p(counts.take(kept)) <= self.goal.max_log10_p]
+        return kept
 
     def measure(self, name: str, counts: Counts) -> np.ndarray:
-        return FORMULAS[name](counts)
+        return _FORMULAS[name](counts)
 
     def check_size(self, rules: int, label_bytes: float | None = None) -> None:
         if rules > self.max_patterns:
