@@ -23,7 +23,7 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     )
 
 
-def texts(values: Sequence[str]) -> pa.StringArray:
+def texts(values: Sequence[str | bytes]) -> pa.StringArray:
     return pa.array(values, pa.string())
 
 
