@@ -8,10 +8,13 @@ from weakref import WeakSet
 
 import pyarrow as pa
 
+from spark_mining.backends import backend_for
 from spark_mining.backends.spark.failures import is_from_spark
+from spark_mining.data import checks
 from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import MiningError, OptionError
 from spark_mining.data.results import Mined
+from spark_mining.io.writers import saved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -161,10 +164,9 @@ class Result:
     @_reads_rows
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder for `sm.load`. A save that fails leaves the earlier one as it was."""
-        from spark_mining.api.saving import save
-
         self._refuse_edited_patterns()
-        save(self.mined, path, overwrite)
+        path, overwrite = saved.as_path(path), checks.flag("overwrite", overwrite)
+        backend_for(self.mined.rows).save(saved.pack(self.mined), path, overwrite)
 
     @_reads_rows
     def explain(self, rank: int, group: Any = ...) -> "Explanation":

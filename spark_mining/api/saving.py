@@ -1,4 +1,4 @@
-"""Data that is stored under a name: saved results, and the tables of a catalog."""
+"""Opening what is stored under a name: saved results, and the tables of a catalog."""
 
 import os
 from typing import Any
@@ -6,18 +6,11 @@ from typing import Any
 from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
 from spark_mining.data import checks
-from spark_mining.data.errors import OptionError
 from spark_mining.data.launch import check_session
-from spark_mining.data.results import Mined
 from spark_mining.io.options import InputOptions
 from spark_mining.io.readers.sources import Source
 from spark_mining.io.storage import Storage
 from spark_mining.io.writers import saved
-
-
-def save(mined: Mined, path: str | os.PathLike[str], overwrite: bool) -> None:
-    path, overwrite = as_path(path), checks.flag("overwrite", overwrite)
-    backend_for(mined.rows).save(saved.pack(mined), path, overwrite)
 
 
 def load(path: str | os.PathLike[str], *, spark: Any = None) -> Result:
@@ -26,7 +19,7 @@ def load(path: str | os.PathLike[str], *, spark: Any = None) -> Result:
     With a SparkSession as `spark`, its executors read the path and `patterns` is a Spark DataFrame.
     Otherwise the path is a local folder, and no JVM is needed wherever the result was mined.
     """
-    path = as_path(path)
+    path = saved.as_path(path)
     contents, release = _storage_of(spark).load(path)
     return Result(saved.unpack(contents, path), release)
 
@@ -41,9 +34,3 @@ def _storage_of(spark: Any) -> Storage:
     if spark is not None:
         check_session(spark)
     return backend_for(spark)
-
-
-def as_path(path: str | os.PathLike[str]) -> str:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-        raise OptionError(f"`path` must name a folder, not {path!r}.")
-    return os.fspath(path)

@@ -9,7 +9,6 @@ from pyspark.ml.util import DefaultParamsReader, MLReadable, MLReader, MLWritabl
 from pyspark.sql import DataFrame
 
 from spark_mining.api.result import Result
-from spark_mining.api.saving import as_path
 from spark_mining.backends.spark.saves import read_on_spark, write_on_spark
 from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import InputError, OptionError
@@ -125,7 +124,7 @@ class _Writer(MLWriter):
         except TypeError as error:
             raise OptionError(f"Only numbers and text can be saved in a Param ({error}).") from None
         contents.facts["stage"] = metadata
-        write_on_spark(spark, contents, as_path(path), self.shouldOverwrite, line)
+        write_on_spark(spark, contents, saved.as_path(path), self.shouldOverwrite, line)
 
 
 class _Reader(MLReader):
@@ -134,7 +133,7 @@ class _Reader(MLReader):
         self._wanted = wanted
 
     def load(self, path: str) -> Stage:
-        path = as_path(path)
+        path = saved.as_path(path)
         contents, release = read_on_spark(self.sparkSession, path)
         metadata = contents.facts.get("stage", {"class": "result"})
         if metadata["class"] != _class_name(self._wanted):

@@ -15,6 +15,7 @@ import base64
 import dataclasses
 import hashlib
 import json
+import os
 import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -51,6 +52,12 @@ class Contents(NamedTuple):
 
     facts: dict[str, Any]
     tables: dict[str, Rows]
+
+
+def as_path(path: str | os.PathLike[str]) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise OptionError(f"`path` must name a folder, not {path!r}.")
+    return os.fspath(path)
 
 
 def pack(mined: Mined) -> Contents:
