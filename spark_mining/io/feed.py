@@ -23,12 +23,13 @@ SHORT_ROWS, TOTAL_ROWS = "short rows", "total rows"
 RESULT_COLUMNS = frozenset(
     [
         *(ITEMS, "count", "support", "rank", "occupancy", "quality"),
-        *("expected_count", "log10_p_initial", "log10_p", "exact"),
+        *("expected_count", "log10_p_initial", "log10_p", "exact", "also"),
         *("antecedent", "consequent", "confidence", "lift", "leverage", "conviction"),
         *("antecedent_count", "consequent_count"),
         # The tables of details are led by the group columns too.
         *("baskets", "distinct_items", "min_count", "complete", "stop_reason", "ranks", "null_model"),
         *("log10_p_items", "log10_p_baskets", "log10_cutoff", "penalised_by"),
+        *("also_counts", "near_misses", "key_items", "key_count"),
     ]
 )
 # Columns that together mark a result of this package, of Spark's FPGrowth or of mlxtend.

@@ -234,3 +234,15 @@ def test_under_connect(connect, on_executors, save):
 def test_json_items_after_many_empty_baskets(spark, save, on_executors):
     path = save("a.jsonl", "[]\n" * 2500 + "[1, 2]\n")
     assert sm.describe(sm.read(path, spark=spark)).top_items == [(1, 1), (2, 1)]
+
+
+def test_a_refused_condition_is_not_also_logged(spark, monkeypatch):
+    logger = pytest.importorskip("pyspark.logger").PySparkLogger.getLogger("SQLQueryContextLogger")
+    logged, frame = [], spark.range(1).selectExpr("array(id) as items")
+    monkeypatch.setattr(logger, "callHandlers", logged.append)
+    with pytest.raises(sm.OptionError, match="nothing"):
+        dataset(frame, where="nothing > 1")
+    assert not logged
+    with pytest.raises(Exception, match="nothing"):
+        frame.where("nothing > 1")
+    assert logged
