@@ -37,12 +37,6 @@ class _ReadOnlyError(OptionError, AttributeError):
     """Python's own error for a property that cannot be set is an AttributeError."""
 
 
-def as_path(path: str | os.PathLike[str]) -> str:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-        raise OptionError(f"`path` must name a folder, not {path!r}.")
-    return os.fspath(path)
-
-
 def _reads_rows(method: Method) -> Method:
     """Some rows outlive `close()`, so it is blamed only once Spark has failed to give them."""
 
@@ -163,7 +157,7 @@ class Result:
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder for `sm.load`. A save that fails leaves the earlier one as it was."""
         self._refuse_edited_patterns()
-        self.backend.save(saved.pack(self.mined), as_path(path), checks.flag("overwrite", overwrite))
+        self.backend.save(saved.pack(self.mined), saved.as_path(path), checks.flag("overwrite", overwrite))
 
     @_reads_rows
     def explain(self, rank: int, group: Any = ...) -> "Explanation":

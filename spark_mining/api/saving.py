@@ -1,9 +1,9 @@
-"""Data that is stored under a name: saved results, and the tables of a catalog."""
+"""Opening what is stored under a name: saved results, and the tables of a catalog."""
 
 import os
 from typing import Any
 
-from spark_mining.api.result import Result, as_path
+from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
 from spark_mining.data import checks
 from spark_mining.data.launch import check_session
@@ -19,7 +19,7 @@ def load(path: str | os.PathLike[str], *, spark: Any = None) -> Result:
     With a SparkSession as `spark`, its executors read the path and `patterns` is a Spark DataFrame.
     Otherwise the path is a local folder, and no JVM is needed wherever the result was mined.
     """
-    path = as_path(path)
+    path = saved.as_path(path)
     contents, release = _storage_of(spark).load(path)
     return Result(saved.unpack(contents, path), release)
 
