@@ -1,26 +1,23 @@
 """What was understood of the data, before any mining."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import accumulate
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from spark_mining.backends import backend_for
 from spark_mining.data.checks import split_keywords
-from spark_mining.data.cleaning import clean, count_items_in
-from spark_mining.data.dataset import ITEMS, Dataset
+from spark_mining.data.cleaning import ItemCounts
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import LOWEST_DEFAULT_COUNT, Constraints, count_for_support
-from spark_mining.io.columns import plain_table
 from spark_mining.io.inputs import examine, require_rows, respelled
 from spark_mining.io.options import InputOptions
 from spark_mining.report import wording
 from spark_mining.search.job import require_baskets
 
 SUPPORTS = (0.5, 0.1, 0.05, 0.01, 0.005, 0.001, 0.0001)
+_ITEMS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -92,18 +89,19 @@ def describe(
     execution = Execution(allow_empty=allow_empty)
     dataset, read_as = examine(data, reading)
     require_rows(dataset, execution)
-    counts = tally(dataset, respelled(constraints, dataset))
-    baskets = sum(counts.basket_lengths.values())
+    backend = backend_for(dataset)
+    counts = backend.count_items(dataset, respelled(constraints, dataset))
+    baskets = counts.baskets
     require_baskets(baskets, execution)
     return Description(
         read_as=read_as,
         baskets=baskets,
-        items=sum(counts.items_by_count.values()),
-        item_type=_type_name(counts.item_type),
-        groups=counts.groups,
+        items=counts.distinct_items,
+        item_type=_type_name(counts.labels.type),
+        groups=backend.count_groups(dataset) if dataset.group_by else None,
         lengths=_length_summary(counts.basket_lengths) if baskets else {},
         basket_lengths=counts.basket_lengths,
-        top_items=counts.top_items,
+        top_items=counts.commonest(_ITEMS_SHOWN),
         thresholds=_thresholds(counts, baskets) if baskets else [],
         dropped=dict(sorted((dataset.dropped | counts.dropped).items())),
         notes=list(dataset.notes),
@@ -131,18 +129,7 @@ def _length_summary(histogram: dict[int, int]) -> dict[str, float]:
     }
 
 
-@dataclass(frozen=True)
-class Tally:
-    item_type: pa.DataType
-    basket_lengths: dict[int, int]
-    items_by_count: dict[int, int]
-    """How many items are in exactly so many baskets."""
-    top_items: list[tuple[Any, int]]
-    dropped: dict[str, int]
-    groups: int | None
-
-
-def _thresholds(counts: Tally, baskets: int) -> list[Threshold]:
+def _thresholds(counts: ItemCounts, baskets: int) -> list[Threshold]:
     """Down to the lowest count at which an itemset says anything."""
     ladder: dict[int, float] = {}
     for support in SUPPORTS:
@@ -168,76 +155,3 @@ def _aligned(headings: tuple[str, str, str], rows: list[tuple[str, str, str]]) -
         return ""
     first, second = (max(len(row[place]) for row in (headings, *rows)) for place in (0, 1))
     return "\n".join(f"{row[0]:>{first}}  {row[1]:>{second}}  {row[2]}" for row in (headings, *rows))
-
-
-TOP_ITEMS = 10
-
-
-def tally(dataset: Dataset, constraints: Constraints) -> Tally:
-    if not isinstance(dataset.rows, pa.Table):
-        return _tally_on_spark(dataset, constraints)
-    census = count_items_in(clean(dataset.rows[ITEMS], constraints))
-    counts, items = np.unique(census.counts, return_counts=True)
-    return Tally(
-        census.labels.type,
-        census.basket_lengths,
-        dict(zip(counts.tolist(), items.tolist(), strict=True)),
-        census.commonest(TOP_ITEMS),
-        census.dropped,
-        dataset.rows.group_by(list(dataset.group_by)).aggregate([]).num_rows if dataset.group_by else None,
-    )
-
-
-def _tally_on_spark(dataset: Dataset, constraints: Constraints) -> Tally:
-    """Only sums reach the driver, however many items there are."""
-    from pyspark.sql import functions
-
-    from spark_mining.backends.spark import frames
-    from spark_mining.backends.spark.executors import map_batches
-    from spark_mining.backends.spark.jobs import cancellable, described
-
-    rows: Any = dataset.rows
-    baskets = rows.select(ITEMS)
-    kind = frames.arrow_schema(baskets).types[0].value_type
-    kind = pa.string() if pa.types.is_null(kind) else kind
-    schema = pa.schema({"item": kind, "length": pa.int64(), "cause": pa.string(), "count": pa.int64()})
-    parts = map_batches(baskets, lambda batches: _counts(batches, constraints, schema), schema)
-    sums = parts.groupBy("item", "length", "cause").agg(functions.sum("count").alias("count")).persist()
-    try:
-        with cancellable(rows.sparkSession), described(rows.sparkSession, "describe: count the items"):
-            others = sums.where("item is null").collect()
-            items = sums.where("item is not null").select("item", "count")
-            by_count = items.groupBy("count").agg(functions.count("item")).collect()
-            top = frames.to_arrow(items.orderBy(functions.desc("count"), "item").limit(TOP_ITEMS))
-            keys = [frames.quoted(name) for name in dataset.group_by]
-            groups = rows.select(keys).distinct().count() if keys else None
-    finally:
-        sums.unpersist()
-    return Tally(
-        kind,
-        dict(sorted((length, count) for _, length, _, count in others if length is not None)),
-        dict(sorted(map(tuple, by_count))),
-        list(zip(*top.to_pydict().values(), strict=True)),
-        {cause: count for _, _, cause, count in others if cause is not None},
-        groups,
-    )
-
-
-def _counts(
-    batches: Iterable[pa.RecordBatch], constraints: Constraints, schema: pa.Schema
-) -> Iterator[pa.RecordBatch]:
-    """Rows that each count one item, one basket length or one cause of dropping."""
-    lengths: Counter[int] = Counter()
-    dropped: Counter[str] = Counter()
-
-    def rows(name: str, keys: Any, counts: Any) -> pa.RecordBatch:
-        columns = {each: pa.nulls(len(keys)) for each in schema.names} | {name: keys, "count": counts}
-        return pa.record_batch(columns).cast(schema)
-
-    for batch in batches:
-        census = count_items_in(clean(plain_table(pa.Table.from_batches([batch]))[ITEMS], constraints))
-        lengths.update(census.basket_lengths)
-        dropped.update(census.dropped)
-        yield rows("item", census.labels, census.counts)
-    yield rows("length", list(lengths), list(lengths.values()))
-    yield rows("cause", list(dropped), list(dropped.values()))

@@ -1,19 +1,35 @@
 """Where the work runs: in this process, or on Spark."""
 
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import Any
 
-from spark_mining.data.dataset import is_spark
+from spark_mining.backends.interface import Backend
+from spark_mining.backends.local import LocalBackend
+from spark_mining.data.dataset import Dataset, is_spark
+from spark_mining.io.readers.sources import Source
 
-if TYPE_CHECKING:
-    from spark_mining.backends.interface import Backend
+
+def backend_for(data: Any) -> Backend:
+    """Spark for a DataFrame, a SparkSession or files read with `spark`, and otherwise this process."""
+    if (session := _session_of(data)) is None:
+        return LocalBackend()
+    from spark_mining.backends.spark.backend import SparkBackend
+
+    return SparkBackend(session)
 
 
-def backend_for(data: Any) -> "Backend":
-    """The backend that holds these rows, or that was named for reading these files."""
+def _session_of(data: Any) -> Any:
+    if isinstance(data, Source):
+        return data.spark
+    if isinstance(data, Dataset):
+        data = data.rows
+    if _is_a(data, "DataFrame", "pyspark.pandas.frame"):
+        data = data.spark.frame()
     if is_spark(data):
-        from spark_mining.backends.spark.backend import SparkBackend
+        return data.sparkSession
+    return data if _is_a(data, "SparkSession", "pyspark.sql.session", "pyspark.sql.connect.session") else None
 
-        return SparkBackend(data.sparkSession)
-    from spark_mining.backends.local import LocalBackend
 
-    return LocalBackend()
+def _is_a(data: Any, name: str, *modules: str) -> bool:
+    """`isinstance` without importing PySpark: a class that was never imported has no instances."""
+    return any(isinstance(data, getattr(sys.modules.get(module), name, ())) for module in modules)

@@ -4,16 +4,27 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 from spark_mining.backends.tables import Tables
+from spark_mining.data.cleaning import ItemCounts
 from spark_mining.data.dataset import Dataset
 from spark_mining.data.execution import Execution
-from spark_mining.data.query import Query
+from spark_mining.data.query import Constraints, Query
 from spark_mining.data.results import Mined
 from spark_mining.io.storage import Storage
 
 
 class Backend(Storage, Tables):
+    """Mining is declared here, reading and writing in `Storage`, and work on rows in `Tables`."""
+
     @abstractmethod
     def mine(
         self, dataset: Dataset, query: Query, execution: Execution
     ) -> tuple[Mined, Callable[[], None] | None]:
         """The result, and the function that releases whatever is held for it."""
+
+    @abstractmethod
+    def count_items(self, dataset: Dataset, constraints: Constraints) -> ItemCounts:
+        """Clean the baskets of all groups together, and count their items."""
+
+    @abstractmethod
+    def count_groups(self, dataset: Dataset) -> int:
+        """How many distinct keys the `group_by` columns hold."""

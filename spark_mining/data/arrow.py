@@ -33,6 +33,17 @@ def to_numpy(array: pa.Array) -> np.ndarray:
     return view
 
 
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The column as one array, which is a copy only if it has several chunks."""
+    if isinstance(column, pa.Array):
+        return column
+    return (
+        column.chunk(0)
+        if column.num_chunks == 1
+        else pa.concat_arrays([pa.nulls(0, column.type), *column.chunks])
+    )
+
+
 def indices_or(indices: pa.Array, missing: int) -> np.ndarray:
     """Indices as a new int32 array, with `missing` for null."""
     numbers = to_numpy(indices).astype(np.int32)
@@ -43,8 +54,7 @@ def indices_or(indices: pa.Array, missing: int) -> np.ndarray:
 
 def sizes_of(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """0 for a null list."""
-    sizes = pc.list_value_length(lists)
-    return indices_or(sizes.combine_chunks() if isinstance(sizes, pa.ChunkedArray) else sizes, 0)
+    return indices_or(whole(pc.list_value_length(lists)), 0)
 
 
 def lists_of(sizes: np.ndarray, values: pa.Array, absent: pa.Array | None = None) -> pa.ListArray:

@@ -11,7 +11,7 @@ from spark_mining.data.arrow import indices_or, to_arrow, to_numpy
 from spark_mining.data.cleaning import Cleaned, ItemCounts, as_labels, is_among, recoded
 from spark_mining.data.query import Constraints
 from spark_mining.kernels.arrays import Baskets, Ragged
-from spark_mining.kernels.index import index
+from spark_mining.kernels.index import index as index
 from spark_mining.kernels.rows import add_up_equal_rows, hash_rows, take_rows
 
 
@@ -27,22 +27,19 @@ class Vocabulary:
     distinct_items: int
 
 
-__all__ = ["choose_vocabulary", "encode", "fingerprint", "hashes_of", "index", "merge", "take", "with_only"]
-
-
-def choose_vocabulary(census: ItemCounts, constraints: Constraints, min_count: int) -> Vocabulary:
+def choose_vocabulary(item_counts: ItemCounts, constraints: Constraints, min_count: int) -> Vocabulary:
     """The frequent, allowed items. It is empty if one of `must_contain` is not among them."""
-    allowed = census.counts >= min_count
+    allowed = item_counts.counts >= min_count
     if constraints.within is not None:
-        allowed &= is_among(census.labels, constraints.within)
-    for label in as_labels(constraints.must_contain, census.labels.type):
-        if label is None or not (allowed & to_numpy(pc.is_in(census.labels, value_set=label))).any():
+        allowed &= is_among(item_counts.labels, constraints.within)
+    for label in as_labels(constraints.must_contain, item_counts.labels.type):
+        if label is None or not (allowed & to_numpy(pc.is_in(item_counts.labels, value_set=label))).any():
             allowed[:] = False
-    labels = census.labels.filter(to_arrow(allowed))
+    labels = item_counts.labels.filter(to_arrow(allowed))
     order = pc.sort_indices(labels)
-    labels, counts = labels.take(order), census.counts[allowed][to_numpy(order)].astype(np.int64)
+    labels, counts = labels.take(order), item_counts.counts[allowed][to_numpy(order)].astype(np.int64)
     required = np.flatnonzero(is_among(labels, constraints.must_contain)).astype(np.int32)
-    return Vocabulary(labels, counts, required, census.baskets, census.distinct_items)
+    return Vocabulary(labels, counts, required, item_counts.baskets, item_counts.distinct_items)
 
 
 def encode(cleaned: Cleaned, vocabulary: Vocabulary) -> Baskets:
@@ -54,7 +51,8 @@ def encode(cleaned: Cleaned, vocabulary: Vocabulary) -> Baskets:
         required = np.full(len(vocabulary.labels), -1)
         required[vocabulary.required] = vocabulary.required
         useful = recoded(rows, required)[0].sizes == len(vocabulary.required)
-    return _merged(Baskets(*rows, useful.astype(np.int64), cleaned.baskets.sizes.astype(np.int32)))
+    weights = useful.astype(np.int64) if cleaned.weights is None else useful * cleaned.weights
+    return _merged(Baskets(*rows, weights, cleaned.baskets.sizes.astype(np.int32)))
 
 
 def merge(parts: Sequence[Baskets]) -> Baskets:

@@ -9,19 +9,19 @@ import pyarrow.compute as pc
 from spark_mining.data.arrow import to_arrow, to_numpy
 
 
+def number_groups(keys: pa.Table) -> tuple[pa.Table, np.ndarray]:
+    """The distinct keys, ascending with null first, and the position among them of each row's key."""
+    distinct, order, sizes = _sorted(keys)
+    numbers = np.empty(len(order), np.int64)
+    numbers[order] = np.arange(len(sizes)).repeat(sizes)
+    return distinct, numbers
+
+
 def split_groups(table: pa.Table, group_by: Sequence[str]) -> tuple[pa.Table, list[pa.Table]]:
     """The distinct keys, ascending with null first, and the rows of each."""
-    ranks = [_ranks(table[name].combine_chunks()) for name in group_by]
-    order = np.lexsort(ranks[::-1])
-    starts_group = np.arange(len(order)) == 0
-    for rank in ranks:
-        starts_group[1:] |= rank[order[1:]] != rank[order[:-1]]
-    table, starts = table.take(to_arrow(order)), np.flatnonzero(starts_group)
-    sizes = np.diff(starts, append=len(order))
-    keys = table.select(list(group_by)).take(to_arrow(starts))
-    return keys, [
-        table.slice(start, size) for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)
-    ]
+    distinct, order, sizes = _sorted(table.select(list(group_by)))
+    table, starts = table.take(to_arrow(order)), np.cumsum(sizes) - sizes
+    return distinct, list(map(table.slice, starts.tolist(), sizes.tolist()))
 
 
 def with_keys(keys: pa.Table, tables: Sequence[pa.Table]) -> pa.Table:
@@ -29,6 +29,17 @@ def with_keys(keys: pa.Table, tables: Sequence[pa.Table]) -> pa.Table:
     rows = pa.concat_tables(tables if len(keys) else [tables[0][:0]])
     owners = keys.take(to_arrow(np.repeat(np.arange(len(keys)), [len(each) for each in tables[: len(keys)]])))
     return pa.table(owners.columns + rows.columns, names=keys.column_names + rows.column_names)
+
+
+def _sorted(keys: pa.Table) -> tuple[pa.Table, np.ndarray, np.ndarray]:
+    """The distinct keys, the order that sorts the rows by key, and how many rows each key has."""
+    ranks = [_ranks(column.combine_chunks()) for column in keys.columns]
+    order = np.lexsort(ranks[::-1])
+    starts_group = np.arange(len(order)) == 0
+    for rank in ranks:
+        starts_group[1:] |= rank[order[1:]] != rank[order[:-1]]
+    starts = np.flatnonzero(starts_group)
+    return keys.take(to_arrow(order[starts])), order, np.diff(starts, append=len(order))
 
 
 def _ranks(keys: pa.Array) -> np.ndarray:

@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from spark_mining.data.arrow import sizes_of
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.dataset import ITEMS, BasketRecords
 from spark_mining.data.errors import InputError, LimitError
 from spark_mining.data.execution import Execution
 from spark_mining.data.group_keys import split_groups, with_keys
 from spark_mining.data.query import Query
 from spark_mining.data.results import Mined, Report
 from spark_mining.search.job import deadline_of, mine, require_baskets
-from spark_mining.search.runner import ThreadRunner, available_cores, map_on_threads
+from spark_mining.search.runner import Runner, ThreadRunner, available_cores, map_on_threads
 
 _LIGHT_WORK = 1_000_000
 _LONGEST_WAIT = 0.05
@@ -43,46 +43,67 @@ class _Turns:
                 self._lock.release()
 
 
-def mine_groups(
-    table: pa.Table,
-    group_by: Sequence[str],
-    query: Query,
-    execution: Execution,
-) -> Mined:
+class GroupedJob:
+    """The results of the groups so far, wherever they were mined. A group's number is its row in `keys`."""
+
+    def __init__(self, keys: pa.Table, query: Query, execution: Execution, deadline: float) -> None:
+        self.parts: dict[int, Mined] = {}
+        self._keys, self._query, self._execution, self._deadline = keys, query, execution, deadline
+        self._patterns, self._lock = 0, threading.Lock()
+
+    def mine(self, number: int, runner: Runner) -> Mined:
+        """Mine one group, whose baskets the runner holds. Several threads may call this at once."""
+        folder = self._execution.checkpoint and Path(self._execution.checkpoint, f"group-{number}")
+        alone = replace(self._execution, allow_empty=True, progress=None, checkpoint=folder)
+        try:
+            mined = mine(runner, self._query, alone, self._deadline)
+        except (InputError, LimitError) as error:
+            raise type(error)(f"In the group {group_name(self._keys, number)}: {error}") from None
+        self.add({number: mined})
+        return mined
+
+    def add(self, parts: dict[int, Mined]) -> None:
+        with self._lock:
+            self.parts |= parts
+            self._patterns += sum(part.report.patterns for part in parts.values())
+        if self._patterns > (limit := self._execution.max_patterns):
+            raise LimitError(
+                f"The groups together have more than {limit:,} patterns. Raise the threshold or "
+                "`max_patterns`, or mine closed or maximal itemsets, or the top k."
+            )
+        if self._execution.progress and parts:
+            self._execution.progress("groups", len(self.parts) / len(self._keys))
+
+    def result(self, schema: pa.Schema) -> Mined:
+        """All groups as one result. `schema` is the input's."""
+        parts = [self.parts[number] for number in range(len(self._keys))]
+        if not parts:  # One empty data set still gives the columns.
+            empty = ThreadRunner(BasketRecords.of(pa.Table.from_batches([], schema)), 1)
+            parts = [mine(empty, self._query, self._execution)]
+        mined = _join(self._keys, parts)
+        require_baskets(mined.report.baskets, self._execution)
+        return mined
+
+
+def mine_groups(table: pa.Table, group_by: Sequence[str], query: Query, execution: Execution) -> Mined:
     """Small groups get a thread each, and a group too large for that gets them all in turn."""
     deadline = deadline_of(execution)
     keys, groups = split_groups(table, group_by)
+    job, turns = GroupedJob(keys, query, execution, deadline), _Turns()
     threads, stop = execution.threads or available_cores(), threading.Event()
-    parts: dict[int, Mined] = {}
-    total, turns = np.zeros(len(groups), np.int64), _Turns()
 
-    def mine_one(index: int, threads: int) -> None:
-        folder = execution.checkpoint and Path(execution.checkpoint, f"group-{index}")
-        alone = replace(execution, allow_empty=True, progress=None, checkpoint=folder)
-        with naming_group(keys, index):
-            parts[index] = mine(ThreadRunner(groups[index][ITEMS], threads, stop), query, alone, deadline)
-        total[index] = parts[index].report.patterns
-        check_total(int(total.sum()), execution)
-        if execution.progress:
-            execution.progress("groups", len(parts) / len(groups))
-
-    def mine_small(index: int) -> None:
+    def mine_small(number: int) -> None:
         with turns.take():
-            mine_one(index, 1)
-        turns.record(parts[index].report.counters["work"])
+            mined = job.mine(number, ThreadRunner(BasketRecords.of(groups[number]), 1, stop))
+        turns.record(mined.report.counters["work"])
 
     cells = np.array([sizes_of(group[ITEMS]).sum() for group in groups], np.int64)
     is_large = cells * 4 * threads > cells.sum()
     by_size = np.argsort(-cells, kind="stable")
-    for index in by_size[is_large[by_size]].tolist():
-        mine_one(index, threads)
+    for number in by_size[is_large[by_size]].tolist():
+        job.mine(number, ThreadRunner(BasketRecords.of(groups[number]), threads, stop))
     map_on_threads(mine_small, by_size[~is_large[by_size]].tolist(), threads, stop)
-
-    # With no groups, one empty data set still gives the columns.
-    ordered = [parts[index] for index in range(len(groups))]
-    mined = join(keys, ordered or [mine(ThreadRunner(table[ITEMS], 1), query, execution)])
-    require_baskets(mined.report.baskets, execution)
-    return mined
+    return job.result(table.schema)
 
 
 def group_name(keys: pa.Table, index: int) -> str:
@@ -93,24 +114,7 @@ def group_name(keys: pa.Table, index: int) -> str:
     )
 
 
-@contextmanager
-def naming_group(keys: pa.Table, index: int) -> Iterator[None]:
-    """Around the mining of one group: an error that its baskets cause says which group it is."""
-    try:
-        yield
-    except (InputError, LimitError) as error:
-        raise type(error)(f"In the group {group_name(keys, index)}: {error}") from None
-
-
-def check_total(patterns: int, execution: Execution) -> None:
-    if patterns > execution.max_patterns:
-        raise LimitError(
-            f"The groups together have more than {execution.max_patterns:,} patterns. Raise the threshold or "
-            "`max_patterns`, or mine closed or maximal itemsets, or the top k."
-        )
-
-
-def join(keys: pa.Table, parts: Sequence[Mined]) -> Mined:
+def _join(keys: pa.Table, parts: Sequence[Mined]) -> Mined:
     """One result from those of single groups, given in the order of `keys`."""
     reports = [part.report for part in parts]
     details = {name: with_keys(keys, [part.details[name] for part in parts]) for name in parts[0].details}

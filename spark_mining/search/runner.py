@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from spark_mining.data import encoding
 from spark_mining.data.cleaning import ItemCounts, clean, count_items_in
-from spark_mining.data.dataset import Rows
+from spark_mining.data.dataset import BasketRecords, Rows
 from spark_mining.data.encoding import Vocabulary
 from spark_mining.data.patterns import Patterns
 from spark_mining.data.query import Query
@@ -20,6 +20,7 @@ from spark_mining.search.tasks import Outcome, Position, Task
 from spark_mining.search.worker import run_task
 
 Value = TypeVar("Value")
+Job = TypeVar("Job")
 
 
 class Runner(Protocol):
@@ -32,18 +33,20 @@ class Runner(Protocol):
     """The work that one slot could do in the time it takes to start a round."""
     scans_locally: bool
     """Whether `scan` is cheap enough to call for a few itemsets at a time."""
+    holds_rows_in_memory: bool
+    """Whether all the rows of an unranked result must fit in this process."""
 
     def count_items(self, query: Query) -> ItemCounts:
         """Clean the baskets and count their items."""
 
     def load(self, vocabulary: Vocabulary) -> None:
-        """Encode the baskets. It is called once, after `census`."""
+        """Encode the baskets. It is called once, after `count_items`."""
 
     def fingerprint(self) -> int:
         """The sum, modulo 2^64, of `encoding.fingerprint` over the loaded baskets."""
 
     def gather(self, cells: int) -> Baskets:
-        """The loaded baskets, merged: all of them, or a `sampling.below` of more than this many cells."""
+        """The loaded baskets, merged: all of them, or a sample (`encoding.below`) of over `cells` items."""
 
     def on_driver(self, baskets: Baskets) -> "Runner":
         """A runner that holds these baskets, from `gather`, in this process."""
@@ -61,17 +64,13 @@ class Runner(Protocol):
         """`measure` of each part of the loaded baskets, added up."""
 
 
-Job = TypeVar("Job")
-Done = TypeVar("Done")
-
-
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def map_on_threads(
-    function: Callable[[Job], Done], jobs: Sequence[Job], threads: int, stop: threading.Event
-) -> list[Done]:
+    function: Callable[[Job], Value], jobs: Sequence[Job], threads: int, stop: threading.Event
+) -> list[Value]:
     """Results in order. The first error, or Ctrl-C, sets `stop` so that the jobs still running end soon."""
     if threads == 1 or len(jobs) <= 1:
         return [function(job) for job in jobs]
@@ -90,22 +89,20 @@ def map_on_threads(
 class ThreadRunner:
     name = "threads"
     round_cost = 10_000_000
-    scans_locally = True
+    scans_locally = holds_rows_in_memory = True
 
     def __init__(
-        self,
-        column: pa.Array | pa.ChunkedArray | None,
-        threads: int | None = None,
-        stop: threading.Event | None = None,
+        self, records: BasketRecords | None, threads: int | None = None, stop: threading.Event | None = None
     ) -> None:
-        """Without a column, its baskets come from `hold`."""
+        """Without records, its baskets come from `hold`."""
         self.slots = threads or available_cores()
-        self._column = column
+        self._records = records
         self._stop = stop or threading.Event()
         self._found: list[tuple[Position, Patterns]] = []
 
     def count_items(self, query: Query) -> ItemCounts:
-        self._cleaned = clean(self._column, query.constraints)
+        assert self._records is not None
+        self._cleaned = clean(self._records, query.constraints)
         return count_items_in(self._cleaned)
 
     def load(self, vocabulary: Vocabulary) -> None:

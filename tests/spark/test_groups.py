@@ -1,11 +1,11 @@
-"""Groups on Spark equal groups in process, however they are packed."""
+"""Groups on Spark equal groups in process, however they are partitioned."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import spark_mining as sm
-from spark_mining.backends.spark.grouped import choose_giants, cut_into_packs
+from spark_mining.backends.spark.grouped import choose_giants, cut_into_partitions
 from tests.spark.parity import assert_parity, messy_baskets, spread
 
 KEYS = ["store.name", "day"]
@@ -62,8 +62,10 @@ def test_only_groups_that_would_hold_up_the_job_are_giants():
     assert choose_giants(np.full(50, 1_000_000), slots=64, limit=16e6).tolist() == []
 
 
-def test_packs_are_even_and_keep_giants_apart():
-    firsts, costs = cut_into_packs(np.array([1000] * 40 + [10**7] + [1000] * 40), np.array([40]), packs=4)
+def test_partitions_are_even_and_keep_giants_apart():
+    firsts, costs = cut_into_partitions(
+        np.array([1000] * 40 + [10**7] + [1000] * 40), np.array([40]), count=4
+    )
     assert firsts.tolist() == [0, 20, 40, 41, 61]
     assert costs[2] == 0
     assert len(set(costs[[0, 1, 3, 4]])) == 1

@@ -2,6 +2,10 @@
 
 import datetime
 import decimal
+import gc
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +13,25 @@ import pytest
 
 import spark_mining as sm
 from spark_mining import InputError
-from spark_mining.backends.spark import executors, frames, resources
+from spark_mining.backends import backend_for
+from spark_mining.backends.local import LocalBackend
+from spark_mining.backends.spark import executors, frames, resources, scans
 
 pytestmark = pytest.mark.spark
 
 
-def test_a_table_comes_back_as_it_went(session):
+def test_the_backend_follows_the_session(session, tmp_path):
+    (path := tmp_path / "a.txt").write_text("a b\n")
+    for data in (session, session.range(1), sm.read(path, spark=session)):
+        assert backend_for(data).session is session
+    for data in (None, [["a"]], path, sm.read(path), pa.table({"items": [["a"]]})):
+        assert isinstance(backend_for(data), LocalBackend)
+
+
+@pytest.mark.parametrize("as_in_pyspark_3", [False, True])
+def test_a_table_comes_back_as_it_went(session, monkeypatch, as_in_pyspark_3):
+    if as_in_pyspark_3:  # This reaches the private methods, whichever PySpark is installed.
+        monkeypatch.setattr(frames, "_TAKES_ARROW", False)
     table = pa.table(
         {
             "a.b`c": pa.array(["x", None, "é"], pa.large_string()),
@@ -84,3 +101,32 @@ def test_zstandard_is_read_on_executors_or_else_named(spark, tmp_path, monkeypat
         assert spark.version < "4.1" and "cannot read .zst files" in str(error)
     else:
         assert result.to_arrow()["items"].to_pylist() == [["jam", "tea"]]
+
+
+def test_our_tasks_leave_the_garbage_collector_alone(spark):
+    def frozen(batches):
+        for _ in batches:
+            yield pa.record_batch({"id": [gc.get_freeze_count()]})
+
+    tasks = spark.range(6, numPartitions=6)  # More than there are workers, so that some are used again.
+    before = max(row.id for row in tasks.mapInArrow(frozen, "id long").collect())
+    ours = executors.map_batches(tasks, frozen, pa.schema({"id": pa.int64()}))
+    assert max(row.id for row in ours.collect()) <= before < 1000
+
+
+def test_threads_that_persist_at_once_leave_the_settings_as_found(spark):
+    before, slow = spark.sql("set").collect(), SimpleNamespace(persist=lambda _: time.sleep(0.1))
+
+    def persist(delay):
+        time.sleep(delay)
+        resources.SparkResources(spark).persist(slow)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(persist, [0, 0.05]))
+    assert spark.sql("set").collect() == before
+
+
+def test_batches_are_joined_up_to_a_number_of_rows_or_else_a_block():
+    batches = [pa.record_batch({"id": [number] * 3}) for number in range(5)]
+    assert [len(table) for table in scans.tables_of(batches, batches[0].schema)] == [15]
+    assert [len(table) for table in scans.tables_of(batches, batches[0].schema, least_rows=5)] == [6, 6, 3]

@@ -9,15 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_mining.backends.spark import blobs, shuffled
-from spark_mining.backends.spark.child_counts import ChildCounts, Extent, Survey, stand_in
+from spark_mining.backends.spark.child_counts import ChildCounter, ChildCounts, Extent, stand_in
 from spark_mining.backends.spark.shuffle import Projection, merged_whole
 from spark_mining.data import encoding
 from spark_mining.data.checks import split_keywords
+from spark_mining.data.dataset import BasketRecords
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints, Query
 from spark_mining.kernels.arrays import Baskets, Ragged
 from spark_mining.miners.dofia import Dofia
-from spark_mining.miners.itemsets import Closed, Itemsets
+from spark_mining.miners.itemsets import Closed, Frequent, Maximal
 from spark_mining.miners.mini import Mini
 from spark_mining.search.job import mine
 from spark_mining.search.runner import ThreadRunner
@@ -29,7 +30,7 @@ class ProjectingRunner(ThreadRunner):
     """Gives each task only what the shuffle would."""
 
     def __init__(self, column, limit):
-        super().__init__(column, threads=1)
+        super().__init__(BasketRecords(column), threads=1)
         self.limit = limit
 
     def run(self, search, tasks):
@@ -38,17 +39,19 @@ class ProjectingRunner(ThreadRunner):
         halves = np.array_split(np.arange(rows.rows), 2)
         blocks = [Baskets(*rows.take(half), whole.weights[half], whole.lengths[half]) for half in halves]
         extent = Extent(len(whole.items), np.unique(whole.lengths), self.limit)
-        survey = Survey(tasks, search, extent)
+        counter = ChildCounter(tasks, search, extent)
         work = list(
-            survey.count(lambda count: reduce(ChildCounts.add, [next(count([each])) for each in blocks]))
+            counter.count(lambda count: reduce(ChildCounts.add, [next(count([each])) for each in blocks]))
         )
-        packed, parcel_of = shuffled.pack(tasks, survey.cells, self.limit, extent.cells)
-        projection = Projection(survey.families, survey.destinations(parcel_of), len(packed), extent.lengths)
+        assigned, partition_of = shuffled.assign_partitions(tasks, counter.cells, self.limit, extent.cells)
+        projection = Projection(
+            counter.families, counter.destinations(partition_of), len(assigned), extent.lengths
+        )
         sent = [copy for block in blocks for copy in projection([block])]
-        for parcel in {parcel for parcel, _ in sent}:
-            baskets = merged_whole(each for to, each in sent if to == parcel)
+        for partition in {partition for partition, _ in sent}:
+            baskets = merged_whole(each for to, each in sent if to == partition)
             assert len(baskets.items) <= self.limit
-            work.append((packed[parcel], baskets))
+            work.append((assigned[partition], baskets))
         items = len(search.item_counts)
         outcomes = [run_task(encoding.index(baskets, items), search, task) for task, baskets in work]
         if not search.goal.is_ranked:
@@ -59,7 +62,9 @@ class ProjectingRunner(ThreadRunner):
 def query_of(miner, options):
     if miner in ("dofia", "mini"):
         return Query(*split_keywords(options, Dofia if miner == "dofia" else Mini, Constraints))
-    return Query(Itemsets(miner), Constraints(**options))
+    return Query(
+        {"closed": Closed, "maximal": Maximal, "frequent": Frequent}[miner](), Constraints(**options)
+    )
 
 
 @pytest.mark.parametrize("miner", MINERS)
@@ -68,7 +73,7 @@ def query_of(miner, options):
 def test_projections_give_the_rows_that_the_whole_data_gives(miner, data, limit, budget):
     case = data.draw(cases(miner))
     column, query = pa.array(case.baskets), query_of(miner, case.options)
-    expected = mine(ThreadRunner(column, 1), query, Execution(allow_empty=True))
+    expected = mine(ThreadRunner(BasketRecords(column), 1), query, Execution(allow_empty=True))
     mined = mine(
         ProjectingRunner(column, limit), query, Execution(allow_empty=True, tasks=2, task_budget=budget)
     )
@@ -91,7 +96,7 @@ def test_packing_loses_no_bit(largest):
     assert unpacked.tolist() == values.tolist()
 
 
-def test_children_that_each_merge_to_little_do_not_overfill_a_parcel_together():
+def test_children_that_each_merge_to_little_do_not_overfill_a_partition_together():
     generator = np.random.default_rng(0)
     column = pa.array([generator.choice(60, 3, replace=False) for _ in range(3000)])
     query = Query(Closed(), Constraints(min_count=100))  # Every item reaches it, and no pair.

@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
 from spark_mining.backends.spark.executors import Batches, map_batches
@@ -25,7 +24,6 @@ BLOBS = pa.schema({"blob": pa.binary()})
 KEYED = pa.schema({"key": pa.int32(), "blob": pa.binary()})
 _NARROWED_FROM = 256
 _FAN_IN = 16
-_FEWER_PARTITIONS = "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning"
 
 
 class _Pickler(pickle.Pickler):
@@ -61,7 +59,7 @@ def values_in(batches: Batches) -> Iterator[Any]:
         yield from unpack(batch.column("blob"))
 
 
-class Delivery:
+class RoutedPartition:
     """The values that a shuffle brought to one key, which can be read once."""
 
     def __init__(self, key: int, batches: Batches) -> None:
@@ -75,11 +73,11 @@ class Delivery:
             yield from unpack(batch.column("blob"))
 
 
-def delivered(batches: Batches) -> Iterator[Delivery]:
-    """The one delivery to a partition made by `placement.route`, unless it got no rows."""
+def routed(batches: Batches) -> Iterator[RoutedPartition]:
+    """The partition that `executors.route` brought to this task, or nothing if it got no rows."""
     batches = iter(batches)
     for first in batches:
-        yield Delivery(first.column("key")[0].as_py(), chain([first], batches))
+        yield RoutedPartition(first.column("key")[0].as_py(), chain([first], batches))
 
 
 def row(schema: pa.Schema, **cells: Any) -> pa.RecordBatch:
@@ -119,23 +117,3 @@ def fold(
         keyed = frame.selectExpr("blob", "spark_partition_id() as key")
         frame = map_values(keyed.repartition(partitions, "key"), combined)
     return reduce(combine, collect(frame))
-
-
-def persisted(frame: DataFrame, copies: int = 1) -> DataFrame:
-    """Persist a DataFrame of ours. Unlike a local checkpoint, it is recomputed if an executor is lost."""
-    # Spark 4 would keep all 200 partitions of a small shuffle under a cache, at one Python task each.
-    # It reads the setting once, while `persist` plans.
-    settings = frame.sparkSession.conf
-    before = settings.get(_FEWER_PARTITIONS, None)
-    settings.set(_FEWER_PARTITIONS, "true")
-    try:
-        return frame.persist(
-            StorageLevel(
-                useDisk=True, useMemory=True, useOffHeap=False, deserialized=True, replication=copies
-            )
-        )
-    finally:
-        if before is None:
-            settings.unset(_FEWER_PARTITIONS)
-        else:
-            settings.set(_FEWER_PARTITIONS, before)

@@ -1,4 +1,8 @@
-"""The children that a round is to open, and what a pass over the baskets can count under them."""
+"""Counting before a shuffle: how many cells each child of a round needs, and which of its items can matter.
+
+An item that is in fewer than `min_count` of a child's baskets has no part in anything below it. Leaving
+those items out makes rows short and alike, so that most of them merge before they are shuffled.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +14,12 @@ from spark_mining.kernels.arrays import Baskets, Ragged, offsets_of
 from spark_mining.kernels.projections import Destinations, Families, count_under
 from spark_mining.search.objective import Search
 from spark_mining.search.tasks import Branch, Task
+
+_TALLIES_A_PASS = 1 << 22
+"""The most counters that one pass keeps in each worker and brings to the driver."""
+_FREQUENT_ITEMS = 0
+"""The mask of a child that was not tallied."""
+_FEW_ITEMS = 24
 
 
 def families_of(branches: Sequence[Branch], item_counts: np.ndarray) -> Families:
@@ -85,18 +95,6 @@ def stand_in(item_counts: np.ndarray, length_counts: np.ndarray, lengths: np.nda
     return Baskets(offsets, cells.astype(np.int32), np.diff(ends, prepend=0), row_lengths.astype(np.int32))
 
 
-# Counting before shipping: how large each child's projection is, and which of its items can matter.
-#
-# An item that is in fewer than `min_count` of a child's baskets has no part in anything below it. Leaving
-# those items out makes rows short and alike, so that most of them merge before they are shuffled.
-
-_TALLIES_A_PASS = 1 << 22
-"""The most counters that one pass keeps in each worker and brings to the driver."""
-_FREQUENT_ITEMS = 0
-"""The mask of a child that was not tallied."""
-_FEW_ITEMS = 24
-
-
 @dataclass(frozen=True)
 class Extent:
     """What the driver knows of the encoded baskets."""
@@ -108,8 +106,8 @@ class Extent:
     """The most cells that a worker may hold."""
 
 
-class Survey:
-    """The children of one round's tasks, numbered in order."""
+class ChildCounter:
+    """Counts the baskets under the children of one round's tasks, which it numbers in order."""
 
     def __init__(self, tasks: Sequence[Task], search: Search, extent: Extent) -> None:
         self._tasks, self._search, self._extent = tasks, search, extent
@@ -125,7 +123,7 @@ class Survey:
         self.families: Families = families_of(self._branches, search.item_counts)
 
         self.cells = np.zeros(len(self._task_of), np.int64)
-        """By child, no fewer than the cells that it needs."""
+        """For each child, an upper bound on the cells that it needs."""
         self._always = np.zeros(len(search.item_counts), bool)
         self._always[search.objective.items_to_ship()] = True
         frequent = self._always | (search.item_counts >= search.min_count)
@@ -145,9 +143,9 @@ class Survey:
             children = too_large[start : start + room]
             yield from self._narrow(children, run(Counting(self.families, children, extent.lengths)).tallies)
 
-    def destinations(self, parcel_of: np.ndarray) -> Destinations:
+    def destinations(self, partition_of: np.ndarray) -> Destinations:
         masks = np.concatenate(self._masks)
-        return Destinations(parcel_of, self._mask_of * masks.shape[1], masks.ravel())
+        return Destinations(partition_of, self._mask_of * masks.shape[1], masks.ravel())
 
     def _narrow(self, children: np.ndarray, tallies: np.ndarray) -> Iterator[tuple[Task, Baskets]]:
         by_item, by_length = np.hsplit(tallies, [len(self._always)])
@@ -157,7 +155,7 @@ class Survey:
         kinds = np.count_nonzero(wanted, axis=1)
         most_merged = (kinds << np.minimum(kinds, _FEW_ITEMS)) * np.count_nonzero(by_length, axis=1)
         cells = np.minimum(self.cells[children], by_item.sum(axis=1, where=wanted))
-        # Rows merge so well only while no other child adds its items, so such a child fills a parcel.
+        # Rows merge so well only while no other child adds its items, so such a child fills a partition.
         fits_alone = (kinds <= _FEW_ITEMS) & (most_merged <= self._extent.limit)
         self.cells[children] = np.where(fits_alone, np.minimum(cells, self._extent.limit), cells)
         self._mask_of[children] = sum(map(len, self._masks)) + np.arange(len(children))

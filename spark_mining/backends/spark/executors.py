@@ -20,6 +20,7 @@ Batches = Iterable[pa.RecordBatch]
 
 BLOB_BYTES_A_BATCH = 32 << 20
 _IS_ROW = "_spark_mining_is_row"
+_MOST_SLOTS = 1 << 16
 
 
 def map_batches(frame: DataFrame, function: Callable[[Batches], Batches], schema: pa.Schema) -> DataFrame:
@@ -87,25 +88,15 @@ def _checked(pickled: bytes) -> Callable[[Batches], Iterator[pa.RecordBatch]]:
     token = uuid.uuid4()
 
     def spark_mining_task(batches: Batches) -> Iterator[pa.RecordBatch]:
-        import gc
-
         import spark_mining
 
         if (found := getattr(spark_mining, "__version__", "of no known version")) != version:
             error = type("MiningError", (Exception,), {"__module__": errors_module})
             raise error(f"An executor has spark-mining {found}, but the driver has {version}. {advice}")
         yield from pickle.loads(pickled)(batches)
-        # Spark collects garbage after every task, which takes 50 ms over the objects of Numba and pandas.
-        if not getattr(spark_mining, "_frozen", False):
-            spark_mining._frozen = True
-            gc.collect()
-            gc.freeze()
 
     spark_mining_task.token = token  # type: ignore[attr-defined]
     return spark_mining_task
-
-
-_MOST_SLOTS = 1 << 16
 
 
 def count_slots(session: SparkSession) -> int:

@@ -14,8 +14,11 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from spark_mining.backends.spark.failures import own_errors
+from spark_mining.data.arrow import is_list
+from spark_mining.io.columns import plain_type
 
 _ROWS_A_BATCH = 65_536
+_TAKES_ARROW = hasattr(DataFrame, "toArrow")  # From PySpark 4.0 on.
 # Older versions always give timestamps in UTC, and newer ones must be told to.
 _IN_UTC: dict[str, Any] = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
 
@@ -48,8 +51,9 @@ def portable_schema(schema: pa.Schema) -> pa.Schema:
 
 
 def _portable_type(kind: pa.DataType) -> pa.DataType:
+    """`plain_type`, which all input goes through, with what only Spark needs on top."""
     types = pa.types
-    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+    if is_list(kind):
         return pa.list_(_portable_type(kind.value_type))
     if types.is_struct(kind):
         return pa.struct([(field.name, _portable_type(field.type)) for field in kind])
@@ -57,22 +61,17 @@ def _portable_type(kind: pa.DataType) -> pa.DataType:
         return _portable_type(kind.value_type)
     if types.is_timestamp(kind):
         return pa.timestamp("us", "UTC" if kind.tz else None)
-    if types.is_unsigned_integer(kind):
-        return pa.int64()
-    if types.is_large_string(kind) or types.is_string_view(kind):
-        return pa.string()
-    if types.is_large_binary(kind) or types.is_binary_view(kind):
-        return pa.binary()
-    return kind
+    return kind if types.is_null(kind) else plain_type(kind)
 
 
 def to_arrow(frame: DataFrame) -> pa.Table:
     """Every row, in order, in this process."""
     schema = arrow_schema(frame)
     with own_errors(), without_pandas_warning():
-        if hasattr(type(frame), "toArrow"):
+        if _TAKES_ARROW:
             return frame.toArrow().cast(schema)
-        if hasattr(type(frame), "_to_table"):  # Connect 3.5
+        # PySpark 3.5 has only these two private methods, the first under Connect.
+        if hasattr(type(frame), "_to_table"):
             return frame._to_table()[0].cast(schema)  # type: ignore[operator]
         batches = frame._collect_as_arrow()  # type: ignore[operator]
     return pa.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
@@ -85,7 +84,7 @@ def from_arrow(session: SparkSession, table: pa.Table) -> DataFrame:
         table = table.schema.empty_table()
     schema = spark_schema(table.schema)
     with without_pandas_warning():
-        if hasattr(DataFrame, "toArrow"):
+        if _TAKES_ARROW:
             return session.createDataFrame(table, schema)
         return _from_arrow_streams(session, table, schema)
 

@@ -3,33 +3,29 @@
 import hashlib
 import pickle
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_mining.backends.spark.blobs import persisted
 from spark_mining.backends.spark.session import is_connect, is_running
 
 Value = TypeVar("Value")
 
-
-# Sending a value once to each executor.
-#
-# shipment = ship(session, value)
-# frame.mapInArrow(lambda batches: use(shipment.value, batches), ...)
-# shipment.release()    # once nothing will compute that DataFrame again
-
 # A Connect server copies a closure many times over, so a larger value travels as a file.
 INLINE_BYTES = 2 << 20
+_FEWER_PARTITIONS = "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning"
+_SETTING_LOCK = threading.Lock()
 
 
 class Shipment(Generic[Value]):
-    """A small handle that a function run on executors can hold."""
+    """A value sent once to each executor: a broadcast variable that also works under Spark Connect."""
 
     @property
     def value(self) -> Value:
@@ -37,10 +33,12 @@ class Shipment(Generic[Value]):
         raise NotImplementedError
 
     def release(self) -> None:
-        """Free the copies, on the driver. A second call does nothing."""
+        """Free the copies, once nothing will compute with them again. A second call does nothing."""
 
 
 class SparkResources:
+    """Persisted DataFrames and shipped values that are released together."""
+
     def __init__(self, session: SparkSession) -> None:
         self.session = session
         self._scratch: list[DataFrame] = []
@@ -48,8 +46,12 @@ class SparkResources:
         self._shipments: list[Shipment[Any]] = []
 
     def persist(self, frame: DataFrame, is_result: bool = False, copies: int = 1) -> DataFrame:
+        """Unlike a local checkpoint, a persisted DataFrame is computed again if an executor is lost."""
         (self._results if is_result else self._scratch).append(frame)
-        return persisted(frame, copies)
+        with _coalescing_caches(self.session):
+            return frame.persist(
+                StorageLevel(True, True, useOffHeap=False, deserialized=True, replication=copies)
+            )
 
     def ship(self, value: Value) -> Shipment[Value]:
         self._shipments.append(ship(self.session, value))
@@ -61,9 +63,9 @@ class SparkResources:
         frame.unpersist()
 
     def keep_results_only(self) -> None:
-        """What was shipped stays too, as recomputing a lost result needs it.
+        """What was shipped stays too, as computing a lost result again needs it.
 
-        It is not evicted: a reused Python worker may know a broadcast only by its file, which would go.
+        It is not even evicted, as a reused Python worker may know a broadcast only by its file.
         """
         while self._scratch:
             self.discard(self._scratch[-1])
@@ -84,6 +86,37 @@ class SparkResources:
 
     def __exit__(self, *exception: object) -> None:
         self.release()
+
+
+@contextmanager
+def result_resources(session: SparkSession) -> Iterator[SparkResources]:
+    """Around the making of a result. What it needs outlives the block, but an error releases everything."""
+    resources = SparkResources(session)
+    try:
+        yield resources
+        resources.keep_results_only()
+    except BaseException:
+        resources.release()
+        raise
+
+
+@contextmanager
+def _coalescing_caches(session: SparkSession) -> Iterator[None]:
+    """Spark 4 would keep all 200 partitions of a small shuffle under a cache, at one Python task each.
+
+    It reads the setting only while `persist` plans. Without the lock, one thread could take another's
+    value for the user's, and leave it in the session.
+    """
+    with _SETTING_LOCK:
+        before = session.conf.get(_FEWER_PARTITIONS, None)
+        session.conf.set(_FEWER_PARTITIONS, "true")
+        try:
+            yield
+        finally:
+            if before is None:
+                session.conf.unset(_FEWER_PARTITIONS)
+            else:
+                session.conf.set(_FEWER_PARTITIONS, before)
 
 
 def ship(session: SparkSession, value: Value) -> Shipment[Value]:
@@ -154,11 +187,6 @@ def _unpack_file(name: str, size: int) -> Any:
 
 def computed(frame: DataFrame, check: Callable[[int], None]) -> tuple[int, Callable[[], None]]:
     """Compute and keep the rows, and give their number and their release. If `check` raises, none stay."""
-    resources = SparkResources(frame.sparkSession)
-    try:
-        found = resources.persist(frame, is_result=True).count()
-        check(found)
-    except BaseException:
-        resources.release()
-        raise
+    with result_resources(frame.sparkSession) as resources:
+        check(found := resources.persist(frame, is_result=True).count())
     return found, resources.release

@@ -14,13 +14,21 @@ from spark_mining.backends.spark.child_counts import Extent
 from spark_mining.backends.spark.executors import Batches, count_slots, map_batches, numbered_tasks
 from spark_mining.backends.spark.jobs import described
 from spark_mining.backends.spark.resources import SparkResources
-from spark_mining.backends.spark.scans import SCANNED, TableSource, count_items, gather, scan_baskets
+from spark_mining.backends.spark.scans import (
+    SCANNED,
+    Scanned,
+    TableSource,
+    Totals,
+    count_items,
+    gather,
+    scan_baskets,
+)
 from spark_mining.backends.spark.shuffle import merged_blocks, merged_whole
 from spark_mining.backends.spark.shuffled import ShuffledBaskets
 from spark_mining.backends.spark.task_output import Round, RowsOnCluster
 from spark_mining.data import encoding
 from spark_mining.data.cleaning import Cleaned, ItemCounts, clean, count_items_in
-from spark_mining.data.dataset import ITEMS, Rows
+from spark_mining.data.dataset import BasketRecords, Rows
 from spark_mining.data.encoding import Vocabulary
 from spark_mining.data.execution import Execution
 from spark_mining.data.group_keys import with_keys
@@ -49,7 +57,7 @@ class GiantGroup:
     """One row."""
 
 
-class _Packed:
+class _SerializedBaskets:
     """Baskets that travel small, and that each process indexes when it first needs them."""
 
     def __init__(self, baskets: Baskets, item_count: int) -> None:
@@ -64,17 +72,19 @@ class _Packed:
 
 
 def round_cost(slots: int) -> int:
-    """Budgets follow this. The more slots can idle behind a long task, the sooner a new round repays."""
+    """`Runner.round_cost`. The more slots can idle behind a long task, the sooner a new round is worth it."""
     return max(5_000_000, 400_000_000 // max(slots, 2))
 
 
 class WholeBaskets:
+    """Small data: every executor gets all the baskets, in one broadcast."""
+
     scans_locally = True
 
     def __init__(self, resources: SparkResources, baskets: Baskets, item_count: int, slots: int) -> None:
         self.round_cost = round_cost(slots)
         self.counters = {"shuffled_bytes": 0, "largest_projection_cells": len(baskets.items)}
-        self._own = _Packed(baskets, item_count)
+        self._own = _SerializedBaskets(baskets, item_count)
         self._shipment = resources.ship(self._own)
 
     @property
@@ -102,21 +112,23 @@ class WholeBaskets:
 
 class SparkRunner:
     name = "spark"
+    holds_rows_in_memory = False
     slots: int
     round_cost: int
     scans_locally: bool
     _baskets: WholeBaskets | ShuffledBaskets
+    _scanned: Scanned
 
     def __init__(
         self,
-        source: TableSource,
+        source: TableSource | pa.Table,
         execution: Execution,
-        resources: SparkResources,
         found: RowsOnCluster,
         group: GiantGroup | None = None,
     ) -> None:
+        """A table is cleaned and encoded here on the driver, so it must be small enough to broadcast."""
         self._source, self._execution, self._group = source, execution, group
-        self._holdings, self._found = resources, found
+        self._resources, self._found = found.resources, found
         self._gathered: Cleaned | None = None
         self._rounds = 0
 
@@ -126,31 +138,37 @@ class SparkRunner:
 
     def count_items(self, query: Query) -> ItemCounts:
         self._title = query.goal.name + (f", group {self._group.number + 1}" if self._group else "")
+        if not isinstance(self._source, TableSource):
+            self._gathered = clean(BasketRecords.of(self._source), query.constraints)
+            self._totals = Totals.of(self._gathered)
+            return count_items_in(self._gathered)
         with self._step("read the baskets"):
-            self._scanned, self._totals = scan_baskets(self._holdings, self._source, query.constraints)
+            self._scanned, self._totals = scan_baskets(self._resources, self._source, query.constraints)
         with self._step("count the items"):
-            # Only now, as executors may have joined during the scan.
-            self.slots = count_slots(self._holdings.session)
-            empty = clean(self._source.schema.empty_table()[ITEMS], query.constraints)
-            baskets, cells = self._totals.lengths.total(), self._totals.cells
-            if not cells or max(cells, baskets) <= whole_limit(self._execution):
-                self._gathered = gather(self._scanned, empty, self._totals)
-                return count_items_in(self._gathered)
-            return count_items(self._scanned, empty.labels.type, self._totals, query.min_count(baskets))
+            totals = self._totals
+            if totals.cells and max(totals.cells, totals.rows) > whole_limit(self._execution):
+                return count_items(
+                    self._scanned, totals, self._source, query.min_count(totals.lengths.total())
+                )
+            self._gathered = gather(self._scanned, totals, self._source)
+            return count_items_in(self._gathered)
 
     def load(self, vocabulary: Vocabulary) -> None:
         self._item_count = len(vocabulary.labels)
         with self._step("encode the baskets"):
+            # Counted no earlier, as executors may have joined while the baskets were read.
+            self.slots = count_slots(self._resources.session)
             if self._gathered is None:
                 self._baskets = self._encode_on_cluster(vocabulary)
             else:
                 baskets, self._gathered = encoding.encode(self._gathered, vocabulary), None
-                self._baskets = WholeBaskets(self._holdings, baskets, self._item_count, self.slots)
-        self._holdings.discard(self._scanned.frame)
+                self._baskets = WholeBaskets(self._resources, baskets, self._item_count, self.slots)
+        if isinstance(self._source, TableSource):
+            self._resources.discard(self._scanned.frame)
         self.round_cost, self.scans_locally = self._baskets.round_cost, self._baskets.scans_locally
 
     def _encode_on_cluster(self, vocabulary: Vocabulary) -> WholeBaskets | ShuffledBaskets:
-        shipment, read = self._holdings.ship(vocabulary), self._scanned.reader()
+        shipment, read = self._resources.ship(vocabulary), self._scanned.reader()
 
         def encode(batches: Batches) -> Batches:
             encoded = (encoding.encode(each, shipment.value) for each in read(blobs.values_in(batches)))
@@ -158,22 +176,16 @@ class SparkRunner:
                 summary = (len(block.items), encoding.fingerprint(block))
                 yield blobs.row(SCANNED, blob=blobs.pack(block), summary=blobs.pack(summary))
 
-        blocks = self._holdings.persist(map_batches(self._scanned.frame.select("blob"), encode, SCANNED))
+        blocks = self._resources.persist(map_batches(self._scanned.frame.select("blob"), encode, SCANNED))
         sizes, fingerprints = zip(*blobs.collect(blocks, "summary"), strict=True)
         if sum(sizes) <= whole_limit(self._execution):  # Rare items and copies were most of it.
             baskets = merged_whole(blobs.collect(blocks))
-            return WholeBaskets(self._holdings, baskets, self._item_count, self.slots)
+            return WholeBaskets(self._resources, baskets, self._item_count, self.slots)
         extent = Extent(
             sum(sizes), np.array(sorted(self._totals.lengths)), self._execution.max_projection_cells
         )
-        return ShuffledBaskets(
-            blocks,
-            self._scanned.partitions,
-            extent,
-            sum(fingerprints) % (1 << 64),
-            self._item_count,
-            self.slots,
-        )
+        fingerprint, partitions = sum(fingerprints) % (1 << 64), self._scanned.partitions
+        return ShuffledBaskets(blocks, partitions, extent, fingerprint, self._item_count, self.slots)
 
     def fingerprint(self) -> int:
         return self._baskets.fingerprint
@@ -189,7 +201,7 @@ class SparkRunner:
         self._rounds += 1
         # What an unranked round ships must stay, in case its rows have to be computed again.
         scope = (
-            SparkResources(self._holdings.session) if search.goal.is_ranked else nullcontext(self._holdings)
+            SparkResources(self._resources.session) if search.goal.is_ranked else nullcontext(self._resources)
         )
         with scope as resources, self._step(f"search, round {self._rounds} at count {search.min_count:,}"):
             number = self._group.number if self._group else 0
@@ -211,7 +223,7 @@ class SparkRunner:
             return self._baskets.scan(measure, add)
 
     def _step(self, what: str) -> AbstractContextManager[None]:
-        return described(self._holdings.session, f"{self._title}: {what}")
+        return described(self._resources.session, f"{self._title}: {what}")
 
 
 def _keyed_batches(

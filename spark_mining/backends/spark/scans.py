@@ -10,30 +10,53 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
 
 from spark_mining.backends.spark import blobs
 from spark_mining.backends.spark.executors import Batches, map_batches, this_partition
-from spark_mining.backends.spark.frames import arrow_schema, quoted
+from spark_mining.backends.spark.frames import arrow_schema
 from spark_mining.backends.spark.resources import SparkResources
 from spark_mining.backends.spark.shuffle import BLOCK_CELLS
 from spark_mining.data.arrow import to_numpy
-from spark_mining.data.cleaning import TOP_ITEMS, Cleaned, ItemCounts, clean, count_items_in, histogram_of
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.cleaning import (
+    MAX_BASKET_SIZE,
+    TOP_ITEMS,
+    Cleaned,
+    ItemCounts,
+    clean,
+    histogram_of,
+    sums_by,
+)
+from spark_mining.data.dataset import AMOUNTS, ITEMS, BasketRecords
+from spark_mining.data.encoding import fingerprint
 from spark_mining.data.errors import InputError
 from spark_mining.data.query import Constraints
-from spark_mining.kernels.arrays import Ragged
+from spark_mining.kernels.arrays import Baskets, Ragged
 
 SCANNED = pa.schema({"blob": pa.binary(), "summary": pa.binary()})
 _WORD = 1 << 64
-_HASH = "_spark_mining_hash"
+_BLOCK_BYTES, _MOST_BYTES_JOINED = 6 * BLOCK_CELLS, 64 << 20
 
 Block = tuple[Any, int, Any]
-"""A block's content, its digest, and its summary for the driver."""
+"""What is kept of some rows: their content, their `digest_of`, and a summary for the driver."""
+
+
+@dataclass(frozen=True)
+class TableSource:
+    """Baskets on the cluster: a DataFrame, and how its batches give rows of this schema."""
+
+    frame: DataFrame
+    schema: pa.Schema
+    read: Callable[[Batches], Iterable[pa.RecordBatch | pa.Table]] = iter
+
+    def no_baskets(self) -> Cleaned:
+        """An empty block, which has the types that the others have."""
+        return clean(BasketRecords.of(self.schema.empty_table()), Constraints())
 
 
 @dataclass(frozen=True)
 class Scanned:
+    """The persisted blocks of one reading of the input."""
+
     frame: DataFrame
     partitions: int
     summaries: list[Any]
@@ -77,19 +100,22 @@ def changed_input() -> InputError:
 
 def scan(
     resources: SparkResources,
-    frame: DataFrame,
-    blocks_of: Callable[[Batches], Iterable[Block]],
+    source: TableSource,
+    block_of: Callable[[pa.Table], Block],
     combine: Callable[[Any, Any], Any],
 ) -> Scanned:
+    """Read the rows and persist them as blocks. `combine` joins the summaries of two blocks."""
+    parts_of, schema = source.read, source.schema
+
     def read(batches: Batches) -> Batches:
         total = 0
         summaries: list[Any] = []
-        for content, digest, summary in blocks_of(batches):
+        for content, digest, summary in map(block_of, tables_of(parts_of(batches), schema)):
             total, summaries = total + digest, [reduce(combine, summaries, summary)]
             yield blobs.row(SCANNED, blob=blobs.pack((content, digest)))
         yield blobs.row(SCANNED, summary=blobs.pack((this_partition(), total % _WORD, summaries)))
 
-    scanned = resources.persist(map_batches(frame, read, SCANNED))
+    scanned = resources.persist(map_batches(source.frame, read, SCANNED))
     reports = list(blobs.collect(scanned, "summary"))
     summaries = [summary for _, _, each in reports for summary in each]
     digests = defaultdict(int, {partition: digest for partition, digest, _ in reports})
@@ -98,15 +124,12 @@ def scan(
 
 def pinned(resources: SparkResources, baskets: DataFrame) -> DataFrame:
     """The same rows, for several passes: they are read now, and fail if Spark later reads other ones."""
-    columns, schema = list(map(quoted, baskets.columns)), arrow_schema(baskets)
-    # Sorted, as the items of a gathered basket come in any order.
-    hashes = sql.xxhash64(*(sql.sort_array(name) if name == quoted(ITEMS) else name for name in columns))
+    schema, lenient = arrow_schema(baskets), Constraints(max_basket_size=MAX_BASKET_SIZE)
 
-    def blocks_of(batches: Batches) -> Iterator[Block]:
-        for table in tables_of(batches, schema.append(pa.field(_HASH, pa.int64()))):
-            yield table.drop_columns(_HASH), int(table[_HASH].to_numpy().sum()), None
+    def block_of(table: pa.Table) -> Block:
+        return table, digest_of(table, clean(BasketRecords.of(table), lenient)), None
 
-    scanned = scan(resources, baskets.withColumn(_HASH, hashes), blocks_of, lambda *_: None)
+    scanned = scan(resources, TableSource(baskets, schema), block_of, lambda *_: None)
     read = scanned.reader()
 
     def rows(batches: Batches) -> Batches:
@@ -115,94 +138,109 @@ def pinned(resources: SparkResources, baskets: DataFrame) -> DataFrame:
     return map_batches(scanned.frame.select("blob"), rows, schema)
 
 
-def tables_of(parts: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
-    """Spark's small batches, put together into tables of about a block each."""
-    waiting, size = [], 0
+def tables_of(
+    parts: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema, least_rows: int | None = None
+) -> Iterator[pa.Table]:
+    """Spark's small batches, joined into tables of about a block each.
+
+    With `least_rows`, a table instead ends once it has that many rows, or sooner if they are very large.
+    """
+    waiting, rows, size = [], 0, 0
     for part in parts:
         waiting.append(pa.table(part).cast(schema))
-        size += part.nbytes
-        if size >= 6 * BLOCK_CELLS:
+        rows, size = rows + part.num_rows, size + part.nbytes
+        if size >= _BLOCK_BYTES if least_rows is None else (rows >= least_rows or size >= _MOST_BYTES_JOINED):
             yield pa.concat_tables(waiting)
-            waiting, size = [], 0
+            waiting, rows, size = [], 0, 0
     if waiting:
         yield pa.concat_tables(waiting)
 
 
-def hashes_of(values: pa.Array) -> np.ndarray:
+def digest_of(table: pa.Table, cleaned: Cleaned) -> int:
+    """A hash of rows that ignores the order of baskets and of items, and adds up over blocks modulo 2^64.
+
+    It is the `fingerprint` of the clean baskets, with the hashes of their labels as codes. The hash of a
+    row's other columns, such as its group or weight, stands in for its length.
+    """
+    others = np.zeros(len(table), np.int32)
+    for name in table.column_names:
+        if name not in (ITEMS, AMOUNTS):
+            values = pc.dictionary_encode(table[name].combine_chunks(), null_encoding="encode")
+            others = others * np.int32(3) + _hashes_of(values.dictionary)[values.indices.to_numpy()]
+    offsets, codes = cleaned.baskets
+    ones = np.ones(cleaned.baskets.rows, np.int64)
+    hashed = Baskets(offsets, _hashes_of(cleaned.labels)[codes], ones, others[cleaned.kept])
+    return fingerprint(hashed) + int(others.sum())
+
+
+def _hashes_of(values: pa.Array) -> np.ndarray:
     from pandas.util import hash_array
 
     # As text, a value hashes alike whatever its neighbours are. NumPy's type would depend on the nulls.
     is_binary = pa.types.is_binary(values.type)
     text = values.fill_null(b"") if is_binary else values.cast(pa.string()).fill_null("")
-    return hash_array(text.to_numpy(zero_copy_only=False), categorize=False)
-
-
-def digest_of(cleaned: Cleaned, salts: np.ndarray | int = 0) -> int:
-    """A hash that ignores the order of baskets and of items, and adds up over blocks modulo 2^64."""
-    from pandas.util import hash_array
-
-    sums = np.zeros(len(cleaned.baskets.values) + 1, np.uint64)
-    np.cumsum(hashes_of(cleaned.labels)[cleaned.baskets.values], out=sums[1:])
-    return int(hash_array(np.diff(sums[cleaned.baskets.offsets]) + np.uint64(1) + salts).sum())
-
-
-@dataclass(frozen=True)
-class TableSource:
-    """Baskets on the cluster: a DataFrame, and how its batches give tables of the one column `items`."""
-
-    frame: DataFrame
-    schema: pa.Schema
-    read: Callable[[Batches], Iterable[pa.RecordBatch | pa.Table]] = iter
+    return hash_array(text.to_numpy(zero_copy_only=False), categorize=False).astype(np.int32)
 
 
 @dataclass(frozen=True)
 class Totals:
+    """`lengths` and `dropped` count a basket as often as its weight. `rows` and `cells` measure memory."""
+
     lengths: Counter[int]
     dropped: Counter[str]
+    rows: int = 0
+    cells: int = 0
+
+    @classmethod
+    def of(cls, cleaned: Cleaned) -> "Totals":
+        lengths = Counter(histogram_of(cleaned.baskets.sizes, cleaned.weights))
+        return cls(lengths, Counter(cleaned.dropped), cleaned.baskets.rows, len(cleaned.baskets.values))
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(self.lengths + other.lengths, self.dropped + other.dropped)
-
-    @property
-    def cells(self) -> int:
-        return sum(length * baskets for length, baskets in self.lengths.items())
+        lengths, dropped = self.lengths + other.lengths, self.dropped + other.dropped
+        return Totals(lengths, dropped, self.rows + other.rows, self.cells + other.cells)
 
 
 def scan_baskets(
     resources: SparkResources, source: TableSource, constraints: Constraints
 ) -> tuple[Scanned, Totals]:
     """Blocks of `Cleaned` baskets."""
-    read, schema = source.read, source.schema
 
-    def blocks_of(batches: Batches) -> Iterator[Block]:
-        for table in tables_of(read(batches), schema):
-            cleaned = clean(table[ITEMS], constraints)
-            totals = Totals(Counter(count_items_in(cleaned).basket_lengths), Counter(cleaned.dropped))
-            yield replace(cleaned, kept=cleaned.kept[:0]), digest_of(cleaned), totals
+    def block_of(table: pa.Table) -> Block:
+        cleaned = clean(BasketRecords.of(table), constraints)
+        return replace(cleaned, kept=cleaned.kept[:0]), digest_of(table, cleaned), Totals.of(cleaned)
 
-    scanned = scan(resources, source.frame, blocks_of, Totals.__add__)
-    return scanned, reduce(Totals.__add__, scanned.summaries, Totals(Counter(), Counter()))
+    scanned = scan(resources, source, block_of, Totals.__add__)
+    return scanned, sum(scanned.summaries, Totals(Counter(), Counter()))
 
 
-def gather(scanned: Scanned, empty: Cleaned, totals: Totals) -> Cleaned:
+def gather(scanned: Scanned, totals: Totals, source: TableSource) -> Cleaned:
     """All the blocks as one, on the driver."""
-    parts = [empty, *scanned.gather()]
+    parts = [empty := source.no_baskets(), *scanned.gather()]
     encoded = pc.dictionary_encode(pa.concat_arrays([part.labels for part in parts]))
-    codes = np.split(to_numpy(encoded.indices), np.cumsum([len(part.labels) for part in parts]))
-    baskets = Ragged.concat(
-        [
-            Ragged(part.baskets.offsets, own[part.baskets.values])
-            for part, own in zip(parts, codes, strict=False)
-        ]
+    places = to_numpy(encoded.indices)
+    codes = np.split(places, np.cumsum([len(part.labels) for part in parts[:-1]], dtype=np.int64))
+    lists = [
+        Ragged(part.baskets.offsets, own[part.baskets.values]) for part, own in zip(parts, codes, strict=True)
+    ]
+    return Cleaned(
+        encoded.dictionary,
+        sums_by(places, np.concatenate([part.counts for part in parts]), len(encoded.dictionary)),
+        Ragged.concat(lists),
+        None if empty.weights is None else np.concatenate([part.weights for part in parts]),
+        None if empty.amounts is None else np.concatenate([part.amounts for part in parts]),
+        None if empty.classes is None else pa.concat_arrays([part.classes for part in parts]),
+        empty.kept,
+        dict(totals.dropped),
     )
-    counts = np.zeros(len(encoded.dictionary), np.int64)
-    np.add.at(counts, to_numpy(encoded.indices), np.concatenate([part.counts for part in parts]))
-    return Cleaned(encoded.dictionary, counts, baskets, empty.kept, dict(totals.dropped))
 
 
-def count_items(scanned: Scanned, label_type: pa.DataType, totals: Totals, min_count: int) -> ItemCounts:
-    """The census, for which only the frequent and the commonest items come to the driver."""
-    schema, read = pa.schema({"label": label_type, "count": pa.int64()}), scanned.reader()
+def count_items(scanned: Scanned, totals: Totals, source: TableSource, min_count: float) -> ItemCounts:
+    """Count on the cluster. Only the items that reach `min_count`, and the commonest, come to the driver."""
+    schema, read = (
+        pa.schema({"label": source.no_baskets().labels.type, "count": pa.int64()}),
+        scanned.reader(),
+    )
 
     def list_counts(batches: Batches) -> Batches:
         for cleaned in read(blobs.values_in(batches)):
@@ -218,7 +256,7 @@ def count_items(scanned: Scanned, label_type: pa.DataType, totals: Totals, min_c
 
     counts = map_batches(scanned.frame.select("blob"), list_counts, schema).groupBy("label").sum("count")
     parts = list(blobs.collect(map_batches(counts.toDF(*schema.names), drop_rare, blobs.BLOBS)))
-    table = pa.concat_tables([each for _, each in parts])
+    table = pa.concat_tables([schema.empty_table(), *(each for _, each in parts)])
     items_by_count = sum((each for each, _ in parts), Counter[int]())
     return ItemCounts(
         baskets=totals.lengths.total(),
@@ -226,6 +264,6 @@ def count_items(scanned: Scanned, label_type: pa.DataType, totals: Totals, min_c
         labels=table["label"].combine_chunks(),
         counts=table["count"].to_numpy(),
         items_by_count=dict(items_by_count),
-        basket_lengths=dict(totals.lengths),
+        basket_lengths=dict(sorted(totals.lengths.items())),
         dropped=dict(totals.dropped),
     )

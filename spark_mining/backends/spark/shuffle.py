@@ -1,4 +1,4 @@
-"""The two ends of the shuffle: cutting blocks into parcels, and putting one parcel together."""
+"""The two ends of the shuffle: splitting blocks of baskets by partition, and merging what arrives."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -42,31 +42,31 @@ def merged_whole(blocks: Iterable[Baskets]) -> Baskets:
 
 @dataclass(frozen=True)
 class Projection:
-    """One shuffle, as its senders get it."""
+    """The map side of one shuffle: it gives each partition the rows and items that its task needs."""
 
     families: Families
     destinations: Destinations
-    parcels: int
+    partitions: int
     lengths: np.ndarray
     """Every basket length in the data, ascending."""
 
     def __call__(self, blocks: Iterable[Baskets]) -> Iterator[tuple[int, Baskets]]:
         for copies in merged_blocks(copies for block in blocks for copies in self._copies(block)):
             order = np.argsort(copies.lengths, kind="stable")
-            parcels, columns = np.divmod(copies.lengths[order], len(self.lengths))
-            starts = np.searchsorted(parcels, np.arange(self.parcels + 1))
-            for parcel in np.flatnonzero(np.diff(starts)):
-                own = slice(starts[parcel], starts[parcel + 1])
+            partitions, columns = np.divmod(copies.lengths[order], len(self.lengths))
+            starts = np.searchsorted(partitions, np.arange(self.partitions + 1))
+            for partition in np.flatnonzero(np.diff(starts)):
+                own = slice(starts[partition], starts[partition + 1])
                 offsets, items = take_rows(Ragged(copies.offsets, copies.items), order[own])
                 lengths = self.lengths[columns[own]].astype(np.int32)
-                yield int(parcel), Baskets(offsets, items, copies.weights[order[own]], lengths)
+                yield int(partition), Baskets(offsets, items, copies.weights[order[own]], lengths)
 
     def _copies(self, block: Baskets) -> Iterator[Baskets]:
-        """Rows whose length encodes their parcel too, so that one merge serves all parcels."""
-        widest = max(len(self.families.by_item), len(self.families.child_items), self.parcels) + 1
+        """Rows whose length encodes their partition too, so that one merge serves all partitions."""
+        widest = max(len(self.families.by_item), len(self.families.child_items), self.partitions) + 1
         longest = int(np.diff(block.offsets).max(initial=0))
-        rows = max(BLOCK_CELLS // 2, self.parcels)
-        cells = max(BLOCK_CELLS, longest * self.parcels)
+        rows = max(BLOCK_CELLS // 2, self.partitions)
+        cells = max(BLOCK_CELLS, longest * self.partitions)
         block = block._replace(lengths=np.searchsorted(self.lengths, block.lengths).astype(np.int32))
         row = 0
         while row < len(block.weights):
@@ -76,9 +76,9 @@ class Projection:
                 np.empty(rows, np.int64),
                 np.empty(rows, np.int32),
             )
-            parcels, scratch = np.empty(rows, np.int32), np.full((4, widest), -1)
-            row, made = project(block, row, self.families, self.destinations, scratch, room, parcels)
-            tags = parcels[:made] * np.int32(len(self.lengths)) + room.lengths[:made]
+            partitions, scratch = np.empty(rows, np.int32), np.full((4, widest), -1)
+            row, made = project(block, row, self.families, self.destinations, scratch, room, partitions)
+            tags = partitions[:made] * np.int32(len(self.lengths)) + room.lengths[:made]
             yield Baskets(
                 room.offsets[: made + 1], room.items[: room.offsets[made]], room.weights[:made], tags
             )

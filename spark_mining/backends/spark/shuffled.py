@@ -9,7 +9,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from spark_mining.backends.spark import blobs
-from spark_mining.backends.spark.child_counts import ChildCounts, Extent, Survey
+from spark_mining.backends.spark.child_counts import ChildCounter, ChildCounts, Extent
 from spark_mining.backends.spark.executors import Batches, map_batches, partition_keys, route
 from spark_mining.backends.spark.resources import SparkResources
 from spark_mining.backends.spark.shuffle import Projection, merged_whole
@@ -44,7 +44,12 @@ class ShuffledBaskets:
     ) -> None:
         self.fingerprint, self._item_count = fingerprint, item_count
         self.round_cost = _ROUND_COST + _CELL_COST * extent.cells // slots
-        self.counters = {"shuffled_bytes": 0, "largest_projection_cells": 0, "parcels": 0, "split_nodes": 0}
+        self.counters = {
+            "shuffled_bytes": 0,
+            "largest_projection_cells": 0,
+            "shuffle_partitions": 0,
+            "split_nodes": 0,
+        }
         self.counters["encoded_cells"] = extent.cells
         self._blocks, self._partitions, self._extent = blocks, partitions, extent
 
@@ -58,15 +63,15 @@ class ShuffledBaskets:
             share *= max(2, _SPARE * cells / max(1, len(sample.items)))
 
     def run(self, tasks: Sequence[Task], this_round: Round) -> list[Outcome]:
-        survey, extent = Survey(tasks, this_round.search, self._extent), self._extent
-        splits = survey.count(lambda counting: self._fold(counting, ChildCounts.add))
+        counter, extent = ChildCounter(tasks, this_round.search, self._extent), self._extent
+        splits = counter.count(lambda counting: self._fold(counting, ChildCounts.add))
         outcomes = self._split(splits, this_round)
-        packed, parcel_of = pack(tasks, survey.cells, extent.limit, extent.cells)
-        if packed:
+        assigned, partition_of = assign_partitions(tasks, counter.cells, extent.limit, extent.cells)
+        if assigned:
             projection = Projection(
-                survey.families, survey.destinations(parcel_of), len(packed), extent.lengths
+                counter.families, counter.destinations(partition_of), len(assigned), extent.lengths
             )
-            outcomes += self._shuffle(packed, projection, this_round)
+            outcomes += self._shuffle(assigned, projection, this_round)
         return outcomes
 
     def scan(self, measure: Callable[[IndexedBaskets], Value], add: Callable[[Value, Value], Value]) -> Value:
@@ -102,22 +107,22 @@ class ShuffledBaskets:
 
         def send(batches: Batches) -> Batches:
             projection, keys = sending.value
-            for parcel, baskets in projection(blobs.values_in(batches)):
-                yield blobs.row(blobs.KEYED, key=keys[parcel], blob=blobs.pack(baskets))
+            for partition, baskets in projection(blobs.values_in(batches)):
+                yield blobs.row(blobs.KEYED, key=keys[partition], blob=blobs.pack(baskets))
 
         def work(batches: Batches) -> Iterator[tuple[Search, Outcome, tuple[int, int]]]:
             search, task_of = receiving.value
-            for parcel in blobs.delivered(batches):
-                baskets = merged_whole(parcel)
+            for partition in blobs.routed(batches):
+                baskets = merged_whole(partition)
                 data, cells = encoding.index(baskets, len(search.item_counts)), len(baskets.items)
                 del baskets
-                yield search, run_task(data, search, task_of[parcel.key]), (parcel.size, cells)
+                yield search, run_task(data, search, task_of[partition.key]), (partition.size, cells)
 
         reports = this_round.run(
             route(map_batches(self._blocks.select("blob"), send, blobs.KEYED), len(keys)), work
         )
         counters = self.counters
-        counters["parcels"] += len(tasks)
+        counters["shuffle_partitions"] += len(tasks)
         for _, (size, cells) in reports:
             counters["shuffled_bytes"] += size
             counters["largest_projection_cells"] = max(counters["largest_projection_cells"], cells)
@@ -135,27 +140,27 @@ def _sample(share: float, blocks: Iterable[Baskets]) -> Iterator[Baskets]:
         yield encoding.merge(kept)
 
 
-def pack(
+def assign_partitions(
     tasks: Sequence[Task], cells: np.ndarray, limit: int, all_cells: int
 ) -> tuple[list[Task], np.ndarray]:
-    """The parcels, and the parcel of every child. A child of more than `limit` cells is in none (-1).
+    """The task of each partition, and the partition of every child: -1 if it has over `limit` cells.
 
-    Neighbours stay together, and a task is cut only where it must be: a row travels once to each parcel
-    that needs it, so the fewer the parcels the less is shuffled.
+    Neighbours stay together, and a task is cut only where it must be: a row travels once to each
+    partition that needs it, so the fewer the partitions the less is shuffled.
     """
-    parcels: list[Task] = []
-    parcel_of, start = np.full(len(cells), -1), 0
+    partitions: list[Task] = []
+    partition_of, start = np.full(len(cells), -1), 0
     for task in tasks:
         stop = start + sum(branch.stop - branch.first for branch in task.branches)
         fitting = start + np.flatnonzero(cells[start:stop] <= limit)
-        parcel_of[fitting] = len(parcels) + (0 if all_cells <= limit else _fill(cells[fitting], limit))
+        partition_of[fitting] = len(partitions) + (0 if all_cells <= limit else _fill(cells[fitting], limit))
         pieces: dict[int, list[Branch]] = {}
-        for parcel, branch in _runs(task.branches, parcel_of[start:stop]):
-            if parcel >= 0:
-                pieces.setdefault(parcel, []).append(branch)
-        parcels += [replace(task, branches=tuple(branches)) for branches in pieces.values()]
+        for partition, branch in _runs(task.branches, partition_of[start:stop]):
+            if partition >= 0:
+                pieces.setdefault(partition, []).append(branch)
+        partitions += [replace(task, branches=tuple(branches)) for branches in pieces.values()]
         start = stop
-    return parcels, parcel_of
+    return partitions, partition_of
 
 
 def _fill(cells: np.ndarray, limit: int) -> np.ndarray:
@@ -169,10 +174,10 @@ def _fill(cells: np.ndarray, limit: int) -> np.ndarray:
     return numbers
 
 
-def _runs(branches: Sequence[Branch], parcel_of: np.ndarray) -> Iterator[tuple[int, Branch]]:
+def _runs(branches: Sequence[Branch], partition_of: np.ndarray) -> Iterator[tuple[int, Branch]]:
     start = 0
     for branch in branches:
-        own = parcel_of[start : start + branch.stop - branch.first]
+        own = partition_of[start : start + branch.stop - branch.first]
         start += len(own)
         cuts = [*np.flatnonzero(np.diff(own, prepend=-2)).tolist(), len(own)]
         for first, stop in pairwise(cuts):

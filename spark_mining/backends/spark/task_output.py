@@ -30,6 +30,8 @@ Decoder = Callable[[Patterns], Batches]
 
 
 class Piece(NamedTuple):
+    """Neighbouring rows of a result, with their group and their position in its search tree."""
+
     group: int
     position: Position
     rows: int
@@ -54,16 +56,17 @@ class RowsOnCluster:
 
     def __init__(self, resources: SparkResources) -> None:
         self.decoders: dict[int, Decoder] = {}
-        self._holdings = resources
+        self.resources = resources
         self._frames: list[DataFrame] = []
         self._listing: list[tuple[bytes, int]] = []
 
-    def keep(self, frame: DataFrame, is_repeatable: bool) -> list[Any]:
-        """Compute and persist a DataFrame of `report_rows`, and return its reports.
+    def collect(self, frame: DataFrame, is_ranked: bool, deadline: float = math.inf) -> list[Any]:
+        """Compute a DataFrame of `report_rows` and return its reports. An unranked search's pieces persist.
 
-        Tasks that watch the clock would not find the same again, so their pieces are kept twice.
+        Tasks that have a deadline would not find the same again, so their pieces are kept on two executors.
         """
-        frame = self._holdings.persist(frame, is_result=True, copies=1 if is_repeatable else 2)
+        if not is_ranked:
+            frame = self.resources.persist(frame, is_result=True, copies=1 if deadline == math.inf else 2)
         reports = list(blobs.collect(frame, "report"))
         if listing := [entry for _, entries in reports for entry in entries]:
             self._frames.append(frame)
@@ -72,12 +75,12 @@ class RowsOnCluster:
 
     def rows(self, schema: pa.Schema, slots: int) -> DataFrame:
         """Every piece's rows, by group and then by position."""
-        session = self._holdings.session
+        session = self.resources.session
         if not self._listing:
             return from_arrow(session, schema.empty_table())
         starts, totals = self._divide(slots)
         keys = partition_keys(len(totals)).tolist()
-        expected, decoders = dict(zip(keys, totals, strict=True)), self._holdings.ship(self.decoders)
+        expected, decoders = dict(zip(keys, totals, strict=True)), self.resources.ship(self.decoders)
 
         key_list = f"array({', '.join(map(str, keys))})"
         start_list = "array(" + ", ".join(f"X'{start.hex()}'" for start in starts) + ")"
@@ -102,17 +105,19 @@ class RowsOnCluster:
 
 
 def _expand(batches: Batches, decoders: dict[int, Decoder], expected: dict[int, int]) -> Batches:
-    for delivery in blobs.delivered(batches):
+    for partition in blobs.routed(batches):
         rows = 0
-        for group, _, size, content in delivery:
+        for group, _, size, content in partition:
             rows += size
             yield from content.to_batches() if isinstance(content, pa.Table) else decoders[group](content)
-        if rows != expected[delivery.key]:
+        if rows != expected[partition.key]:
             raise MiningError("Result rows that Spark lost could not be found again. Repeat the search.")
 
 
 @dataclass(frozen=True)
 class Round:
+    """One round of search tasks, and where its output goes."""
+
     search: Search
     resources: SparkResources
     """It lasts as long as the result does, if the round leaves rows on the cluster."""
@@ -130,16 +135,14 @@ class Round:
                 yield from _report_rows(search, group, outcome, measures)
 
         reports = map_batches(frame, report, REPORTS)
-        if self.search.goal.is_ranked:
-            return [each for each, _ in blobs.collect(reports, "report")]
-        return self.found.keep(reports, is_repeatable=self.search.deadline == math.inf)
+        return self.found.collect(reports, self.search.goal.is_ranked, self.search.deadline)
 
     def keep(self, outcomes: list[Outcome]) -> list[Outcome]:
         """Treat the outcomes of tasks that the driver ran as those of any other."""
         runs = [run for outcome in outcomes for run in outcome.found]
         if not self.search.goal.is_ranked and runs:
             rows = pa.Table.from_batches(_report_rows(self.search, self.group, Outcome(runs), None))
-            self.found.keep(from_arrow(self.resources.session, rows), is_repeatable=True)
+            self.found.collect(from_arrow(self.resources.session, rows), is_ranked=False)
         return outcomes
 
 
