@@ -32,4 +32,4 @@ def _compile_projecting() -> None:
     blocks = [Baskets(np.arange(2), np.zeros(1, np.int32), one, np.ones(1, np.int32))]
     families = families_of([Branch(blocks[0].items, 0, 1)], item_counts=one)
     list(Counting(families, tallied=one - 1, lengths=one)(blocks))
-    list(Projection(families, Destinations(one - 1, one - 1, one), parcels=1, lengths=one)(blocks))
+    list(Projection(families, Destinations(one - 1, one - 1, one), partitions=1, lengths=one)(blocks))

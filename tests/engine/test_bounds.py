@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from spark_mining.data import encoding
 from spark_mining.data.cleaning import clean, count_items_in
+from spark_mining.data.dataset import BasketRecords
 from spark_mining.data.query import Constraints, Query
 from spark_mining.miners.dofia import QUALITIES, Dofia
 from spark_mining.search.objective import Search
@@ -27,7 +28,7 @@ SLACK = 1e-9
 def bound_below(itemset, tail, baskets, min_count, scoring):
     """The highest threshold at which the walker goes on below the node `itemset`, or 0 if it never does."""
     query = Query(Dofia(**scoring), Constraints(min_count=min_count))
-    cleaned = clean(pa.array(baskets, pa.list_(pa.int64())), query.constraints)
+    cleaned = clean(BasketRecords(pa.array(baskets, pa.list_(pa.int64()))), query.constraints)
     vocabulary = encoding.choose_vocabulary(count_items_in(cleaned), query.constraints, min_count)
     data = encoding.index(encoding.encode(cleaned, vocabulary), len(vocabulary.labels))
     search = Search.of(query, vocabulary, min_count)

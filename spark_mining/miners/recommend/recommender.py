@@ -9,7 +9,7 @@ import pyarrow as pa
 from spark_mining.data.arrow import labelled, to_arrow
 from spark_mining.data.cleaning import Cleaned, clean, count_items_in
 from spark_mining.data.codebook import Codebook
-from spark_mining.data.dataset import ITEMS
+from spark_mining.data.dataset import ITEMS, BasketRecords
 from spark_mining.data.execution import Execution
 from spark_mining.data.group_keys import split_groups
 from spark_mining.data.patterns import Patterns
@@ -42,7 +42,7 @@ def index_groups(
     keys, parts = split_groups(table, group_by) if group_by else (table.select([]), [])
     groups = []
     for rows in parts or [table]:
-        cleaned = clean(rows[ITEMS], query.constraints)
+        cleaned = clean(BasketRecords.of(rows), query.constraints)
         groups.append(Group(rows, cleaned, History.of(cleaned, query, method, held_out)))
     return keys, groups
 

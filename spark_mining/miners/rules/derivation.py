@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_mining.data.cleaning import clean, is_among
-from spark_mining.data.dataset import ITEMS, SIDES
+from spark_mining.data.dataset import ITEMS, SIDES, BasketRecords
 from spark_mining.data.errors import LimitError
 from spark_mining.data.group_keys import split_groups
 from spark_mining.data.query import Constraints, Query
@@ -55,7 +55,7 @@ class Derivation:
     def count_in(self, baskets: pa.Table, sides: Matcher) -> np.ndarray:
         """How many baskets hold each side, out of those that were mined."""
         if self.asked.max_basket_size is not None:
-            baskets = baskets.filter(clean(baskets[ITEMS], self.asked).kept)
+            baskets = baskets.filter(clean(BasketRecords.of(baskets), self.asked).kept)
         return sides.count(baskets)
 
     def check_size(self, rules: int) -> None:
