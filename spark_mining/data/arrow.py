@@ -52,6 +52,13 @@ def indices_or(indices: pa.Array, missing: int) -> np.ndarray:
     return numbers
 
 
+def sums_by(places: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
+    """The sum of the numbers at each place. Unlike `np.bincount`, it keeps integers exact."""
+    sums = np.zeros(size, numbers.dtype)
+    np.add.at(sums, places, numbers)
+    return sums
+
+
 def sizes_of(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """0 for a null list."""
     return indices_or(whole(pc.list_value_length(lists)), 0)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import indices_or, sizes_of, to_arrow, to_numpy, whole
+from spark_mining.data.arrow import indices_or, sizes_of, sums_by, to_arrow, to_numpy, whole
 from spark_mining.data.dataset import BasketRecords
 from spark_mining.data.errors import InputError
 from spark_mining.data.query import Constraints
@@ -187,13 +187,6 @@ def histogram_of(numbers: np.ndarray, weights: np.ndarray | None = None) -> dict
     times = np.bincount(numbers) if weights is None else sums_by(numbers, weights, numbers.max(initial=0) + 1)
     present = np.flatnonzero(times)
     return dict(zip(present.tolist(), times[present].tolist(), strict=True))
-
-
-def sums_by(places: np.ndarray, numbers: np.ndarray, size: int) -> np.ndarray:
-    """The sum of the numbers at each place. Unlike `np.bincount`, it keeps integers exact."""
-    sums = np.zeros(size, numbers.dtype)
-    np.add.at(sums, places, numbers)
-    return sums
 
 
 def recoded(rows: Ragged, codes: np.ndarray) -> tuple[Ragged, np.ndarray]:

@@ -63,7 +63,7 @@ def test_weights_equal_repeated_baskets_on_spark(spark, shipping, group_by):
 
 @pytest.mark.spark
 def test_spark_mines_baskets_that_are_on_the_driver_without_uploading_them(spark, monkeypatch):
-    monkeypatch.delattr("spark_mining.backends.spark.runner.scan_baskets")
+    monkeypatch.delattr("spark_mining.backends.spark.runner.CleanBlocks")
     assert_equal_to_repeats(backend_for(spark), TABLE, Dofia(), tasks=1)
 
 

@@ -103,15 +103,14 @@ def test_zstandard_is_read_on_executors_or_else_named(spark, tmp_path, monkeypat
         assert result.to_arrow()["items"].to_pylist() == [["jam", "tea"]]
 
 
-def test_our_tasks_leave_the_garbage_collector_alone(spark):
+def test_our_tasks_leave_the_garbage_collector_as_they_found_it(spark):
     def frozen(batches):
         for _ in batches:
-            yield pa.record_batch({"id": [gc.get_freeze_count()]})
+            yield pa.record_batch({"id": [gc.get_freeze_count() + 1000 * len(gc.callbacks)]})
 
     tasks = spark.range(6, numPartitions=6)  # More than there are workers, so that some are used again.
-    before = max(row.id for row in tasks.mapInArrow(frozen, "id long").collect())
-    ours = executors.map_batches(tasks, frozen, pa.schema({"id": pa.int64()}))
-    assert max(row.id for row in ours.collect()) <= before < 1000
+    executors.map_batches(tasks, frozen, pa.schema({"id": pa.int64()})).collect()
+    assert max(row.id for row in tasks.mapInArrow(frozen, "id long").collect()) < 1000
 
 
 def test_threads_that_persist_at_once_leave_the_settings_as_found(spark):

@@ -14,7 +14,7 @@ from spark_mining.backends.spark.grouped import mine_groups_on_spark
 from spark_mining.backends.spark.jobs import cancellable, described
 from spark_mining.backends.spark.resources import SparkResources, result_resources
 from spark_mining.backends.spark.runner import SparkRunner, whole_limit
-from spark_mining.backends.spark.scans import TableSource, count_items, scan_baskets
+from spark_mining.backends.spark.scans import CleanBlocks, TableSource
 from spark_mining.backends.spark.storage import SparkStorage
 from spark_mining.backends.spark.tables import SparkTables
 from spark_mining.backends.spark.task_output import RowsOnCluster
@@ -33,9 +33,8 @@ class SparkBackend(SparkStorage, SparkTables, Backend):
     ) -> tuple[Mined, Callable[[], None] | None]:
         with result_resources(self.session) as resources, cancellable(self.session):
             if dataset.group_by:
-                mined = mine_groups_on_spark(
-                    self._frame(dataset), dataset.group_by, query, execution, resources
-                )
+                frame = self._frame(dataset)
+                mined = mine_groups_on_spark(frame, dataset.group_by, query, execution, resources)
             else:
                 runner = SparkRunner(self._source(dataset, execution), execution, RowsOnCluster(resources))
                 mined = mine(runner, query, execution)
@@ -47,8 +46,7 @@ class SparkBackend(SparkStorage, SparkTables, Backend):
 
     def count_items(self, dataset: Dataset, constraints: Constraints) -> ItemCounts:
         with SparkResources(self.session) as resources, self._counting():
-            source = self._on_cluster(dataset)
-            return count_items(*scan_baskets(resources, source, constraints), source, min_count=math.inf)
+            return CleanBlocks(resources, self._on_cluster(dataset), constraints).count_items(math.inf)
 
     def count_groups(self, dataset: Dataset) -> int:
         with self._counting():
@@ -61,10 +59,8 @@ class SparkBackend(SparkStorage, SparkTables, Backend):
 
     def _source(self, dataset: Dataset, execution: Execution) -> TableSource | pa.Table:
         """Baskets that are on the driver stay there, unless they are too many to broadcast."""
-        rows = dataset.rows
-        if isinstance(rows, pa.Table) and max(len(rows), sizes_of(rows[ITEMS]).sum()) <= whole_limit(
-            execution
-        ):
+        rows, limit = dataset.rows, whole_limit(execution)
+        if isinstance(rows, pa.Table) and max(len(rows), sizes_of(rows[ITEMS]).sum()) <= limit:
             return rows.cast(portable_schema(rows.schema))
         return self._on_cluster(dataset)
 

@@ -1,6 +1,8 @@
 """Running our functions on executors, each piece of work in a Spark task of its own."""
 
+import gc
 import pickle
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -21,6 +23,8 @@ Batches = Iterable[pa.RecordBatch]
 BLOB_BYTES_A_BATCH = 32 << 20
 _IS_ROW = "_spark_mining_is_row"
 _MOST_SLOTS = 1 << 16
+_SECONDS_BETWEEN_COLLECTIONS, _FULL_COLLECTION, _FEW_OBJECTS = 5, 2, 1000
+_last_collection = 0.0
 
 
 def map_batches(frame: DataFrame, function: Callable[[Batches], Batches], schema: pa.Schema) -> DataFrame:
@@ -46,7 +50,7 @@ def map_as(frame: DataFrame, function: Callable[[Batches], Batches], schema: Str
         function = partial(_without_padding, function, frame.columns)
         frame = _padded(frame)
     with without_pandas_warning():
-        return frame.mapInArrow(_checked(cloudpickle.dumps(function)), schema)
+        return frame.mapInArrow(_checked(cloudpickle.dumps(partial(_as_task, function))), schema)
 
 
 def this_partition() -> int:
@@ -79,6 +83,28 @@ def _without_padding(function: Callable[[Batches], Batches], names: list[str], b
 
 def _with_names(function: Callable[[Batches], Batches], names: list[str], batches: Batches) -> Batches:
     return function(batch.rename_columns(names) for batch in batches)
+
+
+def _as_task(function: Callable[[Batches], Batches], batches: Batches) -> Batches:
+    """Spark collects all garbage after every task. Let that do its full work only every few seconds.
+
+    Inspecting the objects of Numba and pandas takes longer than a short task. So they are hidden from the
+    next collection and put back as it ends, and the worker's next task finds the interpreter as it was.
+    """
+    global _last_collection
+
+    def restore(phase: str, details: dict[str, int]) -> None:
+        if phase == "stop" and details["generation"] == _FULL_COLLECTION:
+            gc.unfreeze()
+            gc.callbacks.remove(restore)
+
+    yield from function(batches)
+    if time.monotonic() - _last_collection > _SECONDS_BETWEEN_COLLECTIONS:
+        _last_collection = time.monotonic()
+    elif gc.get_freeze_count() < _FEW_OBJECTS:  # More were frozen by the user, and must stay so.
+        gc.collect(_FULL_COLLECTION - 1)
+        gc.callbacks.append(restore)
+        gc.freeze()
 
 
 def _checked(pickled: bytes) -> Callable[[Batches], Iterator[pa.RecordBatch]]:

@@ -21,7 +21,8 @@ from spark_mining.backends.spark.runner import GiantGroup, SparkRunner, whole_li
 from spark_mining.backends.spark.scans import Block, TableSource, digest_of, scan
 from spark_mining.backends.spark.shuffle import BLOCK_CELLS
 from spark_mining.backends.spark.task_output import REPORTS, Piece, RowsOnCluster, report_rows
-from spark_mining.data.cleaning import clean, sums_by
+from spark_mining.data.arrow import sums_by
+from spark_mining.data.cleaning import clean
 from spark_mining.data.dataset import ITEMS, BasketRecords, record_columns
 from spark_mining.data.execution import Execution
 from spark_mining.data.group_keys import number_groups, split_groups, with_keys

@@ -1,4 +1,4 @@
-"""The engine's `Runner` on Spark. It chooses by size how the baskets reach the workers."""
+"""The `Runner` on Spark. It chooses by size how the baskets reach the workers."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +14,7 @@ from spark_mining.backends.spark.child_counts import Extent
 from spark_mining.backends.spark.executors import Batches, count_slots, map_batches, numbered_tasks
 from spark_mining.backends.spark.jobs import described
 from spark_mining.backends.spark.resources import SparkResources
-from spark_mining.backends.spark.scans import (
-    SCANNED,
-    Scanned,
-    TableSource,
-    Totals,
-    count_items,
-    gather,
-    scan_baskets,
-)
+from spark_mining.backends.spark.scans import SCANNED, CleanBlocks, TableSource, Totals
 from spark_mining.backends.spark.shuffle import merged_blocks, merged_whole
 from spark_mining.backends.spark.shuffled import ShuffledBaskets
 from spark_mining.backends.spark.task_output import Round, RowsOnCluster
@@ -117,7 +109,6 @@ class SparkRunner:
     round_cost: int
     scans_locally: bool
     _baskets: WholeBaskets | ShuffledBaskets
-    _scanned: Scanned
 
     def __init__(
         self,
@@ -143,14 +134,12 @@ class SparkRunner:
             self._totals = Totals.of(self._gathered)
             return count_items_in(self._gathered)
         with self._step("read the baskets"):
-            self._scanned, self._totals = scan_baskets(self._resources, self._source, query.constraints)
+            blocks = CleanBlocks(self._resources, self._source, query.constraints)
+        self._scanned, self._totals, cells = blocks.scanned, blocks.totals, blocks.totals.cells
         with self._step("count the items"):
-            totals = self._totals
-            if totals.cells and max(totals.cells, totals.rows) > whole_limit(self._execution):
-                return count_items(
-                    self._scanned, totals, self._source, query.min_count(totals.lengths.total())
-                )
-            self._gathered = gather(self._scanned, totals, self._source)
+            if cells and max(cells, blocks.totals.rows) > whole_limit(self._execution):
+                return blocks.count_items(query.min_count(blocks.totals.lengths.total()))
+            self._gathered = blocks.gather()
             return count_items_in(self._gathered)
 
     def load(self, vocabulary: Vocabulary) -> None:
@@ -181,9 +170,8 @@ class SparkRunner:
         if sum(sizes) <= whole_limit(self._execution):  # Rare items and copies were most of it.
             baskets = merged_whole(blobs.collect(blocks))
             return WholeBaskets(self._resources, baskets, self._item_count, self.slots)
-        extent = Extent(
-            sum(sizes), np.array(sorted(self._totals.lengths)), self._execution.max_projection_cells
-        )
+        lengths = np.array(sorted(self._totals.lengths))
+        extent = Extent(sum(sizes), lengths, self._execution.max_projection_cells)
         fingerprint, partitions = sum(fingerprints) % (1 << 64), self._scanned.partitions
         return ShuffledBaskets(blocks, partitions, extent, fingerprint, self._item_count, self.slots)
 
@@ -200,9 +188,8 @@ class SparkRunner:
     def run(self, search: Search, tasks: Sequence[Task]) -> list[Outcome]:
         self._rounds += 1
         # What an unranked round ships must stay, in case its rows have to be computed again.
-        scope = (
-            SparkResources(self._resources.session) if search.goal.is_ranked else nullcontext(self._resources)
-        )
+        lasting = self._resources
+        scope = SparkResources(lasting.session) if search.goal.is_ranked else nullcontext(lasting)
         with scope as resources, self._step(f"search, round {self._rounds} at count {search.min_count:,}"):
             number = self._group.number if self._group else 0
             return self._baskets.run(tasks, Round(search, resources, self._found, number))
@@ -210,10 +197,8 @@ class SparkRunner:
     def itemsets(self, search: Search, vocabulary: Vocabulary) -> Rows:
         """A group gives only the columns here. Its rows join the other groups' in `RowsOnCluster.rows`."""
         schema = search.objective.schema(vocabulary)
-        if self._group:
-            self._found.decoders[self._group.number] = partial(
-                _keyed_batches, self._group.key, search, vocabulary
-            )
+        if group := self._group:
+            self._found.decoders[group.number] = partial(_keyed_batches, group.key, search, vocabulary)
             return schema.empty_table()
         self._found.decoders[0] = partial(search.objective.batches, vocabulary=vocabulary)
         return self._found.rows(schema, self.slots)

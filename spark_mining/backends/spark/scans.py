@@ -16,16 +16,8 @@ from spark_mining.backends.spark.executors import Batches, map_batches, this_par
 from spark_mining.backends.spark.frames import arrow_schema
 from spark_mining.backends.spark.resources import SparkResources
 from spark_mining.backends.spark.shuffle import BLOCK_CELLS
-from spark_mining.data.arrow import to_numpy
-from spark_mining.data.cleaning import (
-    MAX_BASKET_SIZE,
-    TOP_ITEMS,
-    Cleaned,
-    ItemCounts,
-    clean,
-    histogram_of,
-    sums_by,
-)
+from spark_mining.data.arrow import sums_by, to_numpy
+from spark_mining.data.cleaning import MAX_BASKET_SIZE, TOP_ITEMS, Cleaned, ItemCounts, clean, histogram_of
 from spark_mining.data.dataset import AMOUNTS, ITEMS, BasketRecords
 from spark_mining.data.encoding import fingerprint
 from spark_mining.data.errors import InputError
@@ -47,10 +39,6 @@ class TableSource:
     frame: DataFrame
     schema: pa.Schema
     read: Callable[[Batches], Iterable[pa.RecordBatch | pa.Table]] = iter
-
-    def no_baskets(self) -> Cleaned:
-        """An empty block, which has the types that the others have."""
-        return clean(BasketRecords.of(self.schema.empty_table()), Constraints())
 
 
 @dataclass(frozen=True)
@@ -188,8 +176,8 @@ class Totals:
 
     lengths: Counter[int]
     dropped: Counter[str]
-    rows: int = 0
-    cells: int = 0
+    rows: int
+    cells: int
 
     @classmethod
     def of(cls, cleaned: Cleaned) -> "Totals":
@@ -201,69 +189,63 @@ class Totals:
         return Totals(lengths, dropped, self.rows + other.rows, self.cells + other.cells)
 
 
-def scan_baskets(
-    resources: SparkResources, source: TableSource, constraints: Constraints
-) -> tuple[Scanned, Totals]:
-    """Blocks of `Cleaned` baskets."""
+class CleanBlocks:
+    """The input, read once and persisted as blocks of `Cleaned` baskets."""
 
-    def block_of(table: pa.Table) -> Block:
-        cleaned = clean(BasketRecords.of(table), constraints)
-        return replace(cleaned, kept=cleaned.kept[:0]), digest_of(table, cleaned), Totals.of(cleaned)
+    def __init__(self, resources: SparkResources, source: TableSource, constraints: Constraints) -> None:
+        def block_of(table: pa.Table) -> Block:
+            cleaned = clean(BasketRecords.of(table), constraints)
+            return replace(cleaned, kept=cleaned.kept[:0]), digest_of(table, cleaned), Totals.of(cleaned)
 
-    scanned = scan(resources, source, block_of, Totals.__add__)
-    return scanned, sum(scanned.summaries, Totals(Counter(), Counter()))
+        self.scanned = scan(resources, source, block_of, Totals.__add__)
+        self._empty = clean(BasketRecords.of(source.schema.empty_table()), constraints)
+        self.totals = sum(self.scanned.summaries, Totals.of(self._empty))
 
+    def gather(self) -> Cleaned:
+        """All the blocks as one, on the driver."""
+        parts = [empty := self._empty, *self.scanned.gather()]
+        encoded = pc.dictionary_encode(pa.concat_arrays([part.labels for part in parts]))
+        places = to_numpy(encoded.indices)
+        ends = np.cumsum([len(part.labels) for part in parts])
+        pairs = zip((part.baskets for part in parts), np.split(places, ends), strict=False)
+        return Cleaned(
+            encoded.dictionary,
+            sums_by(places, np.concatenate([part.counts for part in parts]), len(encoded.dictionary)),
+            Ragged.concat([Ragged(own.offsets, codes[own.values]) for own, codes in pairs]),
+            None if empty.weights is None else np.concatenate([part.weights for part in parts]),
+            None if empty.amounts is None else np.concatenate([part.amounts for part in parts]),
+            None if empty.classes is None else pa.concat_arrays([part.classes for part in parts]),
+            empty.kept,
+            dict(self.totals.dropped),
+        )
 
-def gather(scanned: Scanned, totals: Totals, source: TableSource) -> Cleaned:
-    """All the blocks as one, on the driver."""
-    parts = [empty := source.no_baskets(), *scanned.gather()]
-    encoded = pc.dictionary_encode(pa.concat_arrays([part.labels for part in parts]))
-    places = to_numpy(encoded.indices)
-    codes = np.split(places, np.cumsum([len(part.labels) for part in parts[:-1]], dtype=np.int64))
-    lists = [
-        Ragged(part.baskets.offsets, own[part.baskets.values]) for part, own in zip(parts, codes, strict=True)
-    ]
-    return Cleaned(
-        encoded.dictionary,
-        sums_by(places, np.concatenate([part.counts for part in parts]), len(encoded.dictionary)),
-        Ragged.concat(lists),
-        None if empty.weights is None else np.concatenate([part.weights for part in parts]),
-        None if empty.amounts is None else np.concatenate([part.amounts for part in parts]),
-        None if empty.classes is None else pa.concat_arrays([part.classes for part in parts]),
-        empty.kept,
-        dict(totals.dropped),
-    )
+    def count_items(self, min_count: float) -> ItemCounts:
+        """Only the items that reach `min_count`, and the commonest, come from the cluster to the driver."""
+        schema = pa.schema({"label": self._empty.labels.type, "count": pa.int64()})
+        frame, read = self.scanned.frame.select("blob"), self.scanned.reader()
 
+        def list_counts(batches: Batches) -> Batches:
+            for cleaned in read(blobs.values_in(batches)):
+                yield pa.record_batch([cleaned.labels, pa.array(cleaned.counts)], schema=schema)
 
-def count_items(scanned: Scanned, totals: Totals, source: TableSource, min_count: float) -> ItemCounts:
-    """Count on the cluster. Only the items that reach `min_count`, and the commonest, come to the driver."""
-    schema, read = (
-        pa.schema({"label": source.no_baskets().labels.type, "count": pa.int64()}),
-        scanned.reader(),
-    )
+        def drop_rare(batches: Batches) -> Batches:
+            for table in tables_of(batches, schema):
+                kept = table["count"].to_numpy() >= min_count
+                order = [("count", "descending"), ("label", "ascending")]
+                kept[pc.select_k_unstable(table, TOP_ITEMS, order).to_numpy()] = True
+                by_count = Counter(histogram_of(table["count"].to_numpy()))
+                yield blobs.row(blobs.BLOBS, blob=blobs.pack((by_count, table.filter(kept))))
 
-    def list_counts(batches: Batches) -> Batches:
-        for cleaned in read(blobs.values_in(batches)):
-            yield pa.record_batch([cleaned.labels, pa.array(cleaned.counts)], schema=schema)
-
-    def drop_rare(batches: Batches) -> Batches:
-        for table in tables_of(batches, schema):
-            kept = table["count"].to_numpy() >= min_count
-            order = [("count", "descending"), ("label", "ascending")]
-            kept[pc.select_k_unstable(table, TOP_ITEMS, order).to_numpy()] = True
-            by_count = Counter(histogram_of(table["count"].to_numpy()))
-            yield blobs.row(blobs.BLOBS, blob=blobs.pack((by_count, table.filter(kept))))
-
-    counts = map_batches(scanned.frame.select("blob"), list_counts, schema).groupBy("label").sum("count")
-    parts = list(blobs.collect(map_batches(counts.toDF(*schema.names), drop_rare, blobs.BLOBS)))
-    table = pa.concat_tables([schema.empty_table(), *(each for _, each in parts)])
-    items_by_count = sum((each for each, _ in parts), Counter[int]())
-    return ItemCounts(
-        baskets=totals.lengths.total(),
-        distinct_items=items_by_count.total(),
-        labels=table["label"].combine_chunks(),
-        counts=table["count"].to_numpy(),
-        items_by_count=dict(items_by_count),
-        basket_lengths=dict(sorted(totals.lengths.items())),
-        dropped=dict(totals.dropped),
-    )
+        counts = map_batches(frame, list_counts, schema).groupBy("label").sum("count")
+        parts = list(blobs.collect(map_batches(counts.toDF(*schema.names), drop_rare, blobs.BLOBS)))
+        table = pa.concat_tables([schema.empty_table(), *(each for _, each in parts)])
+        items_by_count = sum((each for each, _ in parts), Counter[int]())
+        return ItemCounts(
+            baskets=self.totals.lengths.total(),
+            distinct_items=items_by_count.total(),
+            labels=table["label"].combine_chunks(),
+            counts=table["count"].to_numpy(),
+            items_by_count=dict(items_by_count),
+            basket_lengths=dict(sorted(self.totals.lengths.items())),
+            dropped=dict(self.totals.dropped),
+        )

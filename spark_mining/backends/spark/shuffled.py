@@ -44,13 +44,8 @@ class ShuffledBaskets:
     ) -> None:
         self.fingerprint, self._item_count = fingerprint, item_count
         self.round_cost = _ROUND_COST + _CELL_COST * extent.cells // slots
-        self.counters = {
-            "shuffled_bytes": 0,
-            "largest_projection_cells": 0,
-            "shuffle_partitions": 0,
-            "split_nodes": 0,
-        }
-        self.counters["encoded_cells"] = extent.cells
+        measures = ("shuffled_bytes", "largest_projection_cells", "shuffle_partitions", "split_nodes")
+        self.counters = dict.fromkeys(measures, 0) | {"encoded_cells": extent.cells}
         self._blocks, self._partitions, self._extent = blocks, partitions, extent
 
     def gather(self, cells: int) -> Baskets:
