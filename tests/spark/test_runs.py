@@ -91,7 +91,7 @@ def test_the_session_is_left_as_found(spark, shipping):
 
     before = state()
     try:
-        sm.dofia(frame, shipping=shipping, tasks=2)
+        sm.dofia(frame, min_count=3, shipping=shipping, tasks=2)
         assert state() == before
         with sm.closed(frame, shipping=shipping, tasks=2) as result:
             assert len(cached(spark) - before[0]) == result.report.counters["rounds"]
