@@ -87,7 +87,7 @@ def describe(
     [reading] = split_keywords(options, InputOptions)
     constraints = Constraints(exclude=exclude, max_basket_size=max_basket_size)
     execution = Execution(allow_empty=allow_empty)
-    dataset, read_as = examine(data, reading)
+    dataset, read_as = examine(data, reading, storage=backend_for(data))
     require_rows(dataset, execution)
     backend = backend_for(dataset)
     counts = backend.count_items(dataset, respelled(constraints, dataset))

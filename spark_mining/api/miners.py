@@ -244,7 +244,7 @@ def mine(data: Any, goal: Goal | type[Goal], options: dict[str, Any]) -> Result:
         options, InputOptions, Constraints, Execution, *owners
     )
     started = time.perf_counter()
-    dataset = as_dataset(data, reading)
+    dataset = as_dataset(data, reading, storage=backend_for(data))
     require_rows(dataset, execution)
     read_seconds = time.perf_counter() - started
     query = Query(asked[0] if asked else cast(Goal, goal), respelled(constraints, dataset))

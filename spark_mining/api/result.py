@@ -1,17 +1,21 @@
 """What a miner returns."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sized
+from dataclasses import replace
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from weakref import WeakSet
 
 import pyarrow as pa
 
-from spark_mining.backends.spark.failures import is_from_spark
-from spark_mining.data.dataset import is_spark
+from spark_mining.backends import backend_for
+from spark_mining.backends.interface import Backend
+from spark_mining.backends.tables import Holdings, to_pandas
+from spark_mining.data import checks
 from spark_mining.data.errors import MiningError, OptionError
 from spark_mining.data.results import Mined
+from spark_mining.io.writers import saved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,13 +37,10 @@ class _ReadOnlyError(OptionError, AttributeError):
     """Python's own error for a property that cannot be set is an AttributeError."""
 
 
-def to_pandas(table: pa.Table) -> "pd.DataFrame":
-    """Lists stay in Arrow's memory, as a Python list per row would cost more than mining it did."""
-    import pandas as pd
-
-    return table.to_pandas(
-        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_nested(kind) else None
-    )
+def as_path(path: str | os.PathLike[str]) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise OptionError(f"`path` must name a folder, not {path!r}.")
+    return os.fspath(path)
 
 
 def _reads_rows(method: Method) -> Method:
@@ -50,7 +51,7 @@ def _reads_rows(method: Method) -> Method:
         try:
             return method(result, *arguments, **keywords)
         except Exception as error:
-            if result._released and is_from_spark(error):
+            if result._released and result.backend.is_own_failure(error):
                 raise MiningError(_CLOSED) from None
             raise
 
@@ -63,25 +64,27 @@ class Result:
     A result on Spark owns persisted rows until `close()`, which leaving a `with` block also calls.
     """
 
-    def __init__(self, mined: Mined, release: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, mined: Mined, release: Callable[[], None] | None = None, backend: Backend | None = None
+    ) -> None:
+        """`backend` is where it was mined. Its rows are held there, or are an Arrow table in this process."""
         self.mined = mined
+        self.backend = backend or backend_for(mined.rows)
         self.report = mined.report
         self._release = release
         self._released = False
         self._sharing: WeakSet[Result] | None = None if release is None else WeakSet([self])
         """This result and its selections, while they are open. The last to close releases the rows."""
-        self._in_pandas: pd.DataFrame | None = None
+        self._frame: Any = None
 
     @property
     def patterns(self) -> Any:
         """A Spark DataFrame for Spark input, otherwise a pandas DataFrame."""
         if self._released:
             raise MiningError(_CLOSED)
-        if is_spark(self.mined.rows):
-            return self.mined.rows
-        if self._in_pandas is None:
-            self._in_pandas = self.to_pandas()
-        return self._in_pandas
+        if self._frame is None:
+            self._frame = self.backend.as_frame(self.mined.rows)
+        return self._frame
 
     @patterns.setter
     def patterns(self, rows: Any) -> None:
@@ -89,8 +92,8 @@ class Result:
 
     def _refuse_edited_patterns(self) -> None:
         """pandas can drop rows in place, and those would still be used."""
-        if self._in_pandas is not None and len(self._in_pandas) != len(self):
-            self._in_pandas = None
+        if isinstance(self._frame, Sized) and len(self._frame) != len(self):
+            self._frame = None
             raise OptionError(
                 f"Adding or dropping rows of `patterns` does not change the result. {_USE_SELECT}"
             )
@@ -106,7 +109,9 @@ class Result:
 
         if self._released:
             raise MiningError(_CLOSED)
-        selection = Result(select(self.mined, mask), self._release)
+        # A condition names the columns of `patterns`, which may be a copy of rows that are held here.
+        rows = self.patterns if self.backend.is_condition(mask) else self.mined.rows
+        selection = Result(select(replace(self.mined, rows=rows), mask), self._release, self.backend)
         if self._sharing is not None:
             selection._sharing = self._sharing
             self._sharing.add(selection)
@@ -115,11 +120,7 @@ class Result:
     @_reads_rows
     def to_arrow(self) -> pa.Table:
         """The rows in this process, in the same order on every runner."""
-        if is_spark(self.mined.rows):
-            from spark_mining.backends.spark.frames import to_arrow
-
-            return to_arrow(self.mined.rows)
-        return self.mined.rows
+        return self.backend.to_arrow(self.mined.rows)
 
     def to_pandas(self) -> "pd.DataFrame":
         """The rows in pandas, ranked results in rank order."""
@@ -156,15 +157,13 @@ class Result:
 
         if self.report.miner == "evaluate":
             raise OptionError("An evaluation holds scores, not patterns. Use the result of a miner.")
-        return Application(self.mined)
+        return Application(self.mined, self.to_arrow())
 
     @_reads_rows
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder for `sm.load`. A save that fails leaves the earlier one as it was."""
-        from spark_mining.api.saving import save
-
         self._refuse_edited_patterns()
-        save(self.mined, path, overwrite)
+        self.backend.save(saved.pack(self.mined), as_path(path), checks.flag("overwrite", overwrite))
 
     @_reads_rows
     def explain(self, rank: int, group: Any = ...) -> "Explanation":
@@ -205,13 +204,18 @@ class Result:
     def close(self) -> None:
         """Release whatever Spark holds for this result."""
         if application := self.__dict__.get("_application"):
-            application.forget_shipments()
+            application.forget()
         release, self._release = self._release, None
         if release is not None and self._sharing is not None:
             self._released = True
             self._sharing.discard(self)
             if not self._sharing:
                 release()
+
+    def _hand_over(self, held: Holdings) -> None:
+        """Make these rows part of what is kept for another result."""
+        if self._release is not None:
+            held.append(self.close)
 
     def __enter__(self) -> Self:
         return self

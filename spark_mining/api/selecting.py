@@ -8,27 +8,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from spark_mining.api.result import Result
-from spark_mining.data.dataset import is_spark
+from spark_mining.backends import backend_for
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined
 
 
 def select(mined: Mined, mask: Any) -> Mined:
-    rows: Any = mined.rows
-    total = mined.report.patterns
-    if not is_spark(rows):
-        chosen = rows.filter(_as_booleans(mask, total))
-        count = len(chosen)
+    backend, total = backend_for(mined.rows), mined.report.patterns
+    if backend.is_condition(mask):
+        chosen = backend.filtered(mined.rows, mask)
+        count = backend.count(chosen)
     else:
-        from spark_mining.backends.spark import tables
-
-        if tables.is_condition(mask):
-            chosen = rows.where(mask)
-            count = chosen.count()
-        else:
-            booleans = _as_booleans(mask, total)
-            chosen, count = tables.masked(rows, booleans), int(booleans.sum())
+        booleans = _as_booleans(mask, total)
+        chosen, count = backend.filtered(mined.rows, booleans), int(booleans.sum())
     report = replace(deepcopy(mined.report), patterns=count)
     report.notes.append(f"`select` kept {count:,} of {total:,} rows.")
     return Mined(chosen, report, mined.group_by, _details(mined))
@@ -36,9 +28,9 @@ def select(mined: Mined, mask: Any) -> Mined:
 
 def _details(mined: Mined) -> dict[str, pa.Table]:
     """A pick is explained by the picks before it, whether or not those were kept."""
-    if mined.report.miner != "mini" or "all_picks" in mined.details:
+    if "picks" not in mined.details or "all_picks" in mined.details:
         return dict(mined.details)
-    return mined.details | {"all_picks": Result(mined).to_arrow()}
+    return mined.details | {"all_picks": backend_for(mined.rows).to_arrow(mined.rows)}
 
 
 def _as_booleans(mask: Any, rows: int) -> np.ndarray:

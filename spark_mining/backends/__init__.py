@@ -1,6 +1,8 @@
 """Where the work runs: in this process, or on Spark."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from spark_mining.backends.interface import Backend
@@ -16,6 +18,17 @@ def backend_for(data: Any) -> Backend:
     from spark_mining.backends.spark.backend import SparkBackend
 
     return SparkBackend(session)
+
+
+@contextmanager
+def command_session(master: str | None, catalog: bool) -> Iterator[Any]:
+    """A Spark session for one command. Leaving the block early cancels the jobs that it started."""
+    from spark_mining.backends.spark.frames import without_pandas_warning
+    from spark_mining.backends.spark.jobs import cancellable
+    from spark_mining.backends.spark.session import running_or_new
+
+    with without_pandas_warning(), running_or_new(master, catalog) as session, cancellable(session):
+        yield session
 
 
 def _session_of(data: Any) -> Any:
