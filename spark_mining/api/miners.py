@@ -15,7 +15,7 @@ from spark_mining.data.checks import declared, split_keywords
 from spark_mining.data.errors import IncompleteResultWarning, OptionError
 from spark_mining.data.execution import Execution, Progress
 from spark_mining.data.query import Constraints, Goal, Query
-from spark_mining.io.inputs import all_options, as_dataset, require_rows, respelled
+from spark_mining.io.inputs import all_options, examine, require_rows, respelled
 from spark_mining.io.options import InputOptions
 from spark_mining.miners import spec_of
 from spark_mining.miners.dofia import Dofia
@@ -244,7 +244,8 @@ def mine(data: Any, goal: Goal | type[Goal], options: dict[str, Any]) -> Result:
         options, InputOptions, Constraints, Execution, *owners
     )
     started = time.perf_counter()
-    dataset = as_dataset(data, reading, storage=backend_for(data))
+    backend = backend_for(data)
+    dataset, _ = examine(data, reading, storage=backend)
     require_rows(dataset, execution)
     read_seconds = time.perf_counter() - started
     query = Query(asked[0] if asked else cast(Goal, goal), respelled(constraints, dataset))
@@ -253,7 +254,7 @@ def mine(data: Any, goal: Goal | type[Goal], options: dict[str, Any]) -> Result:
             raise OptionError(
                 f"`group_by` cannot use {name!r}, as the result has a column of that name. Rename it."
             )
-    result = Result(*backend_for(dataset.rows).mine(dataset, query, execution))
+    result = Result(*backend.mine(dataset, query, execution), backend)
 
     report = result.report
     report.options = query.options() | dataclasses.asdict(all_options(data, reading)) | execution.limits()

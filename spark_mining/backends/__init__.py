@@ -1,13 +1,12 @@
 """Where the work runs: in this process, or on Spark."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from spark_mining.backends.interface import Backend
+from spark_mining.backends.interface import Backend, is_instance, is_spark
 from spark_mining.backends.local import LocalBackend
-from spark_mining.data.dataset import Dataset, is_spark
+from spark_mining.data.dataset import Dataset
 from spark_mining.io.readers.sources import Source
 
 
@@ -36,13 +35,9 @@ def _session_of(data: Any) -> Any:
         return data.spark
     if isinstance(data, Dataset):
         data = data.rows
-    if _is_a(data, "DataFrame", "pyspark.pandas.frame"):
+    if is_instance(data, "DataFrame", "pyspark.pandas.frame"):
         data = data.spark.frame()
     if is_spark(data):
         return data.sparkSession
-    return data if _is_a(data, "SparkSession", "pyspark.sql.session", "pyspark.sql.connect.session") else None
-
-
-def _is_a(data: Any, name: str, *modules: str) -> bool:
-    """`isinstance` without importing PySpark: a class that was never imported has no instances."""
-    return any(isinstance(data, getattr(sys.modules.get(module), name, ())) for module in modules)
+    sessions = ("pyspark.sql.session", "pyspark.sql.connect.session")
+    return data if is_instance(data, "SparkSession", *sessions) else None

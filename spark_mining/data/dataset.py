@@ -1,9 +1,8 @@
 """Baskets in the one shape that every layout is read into."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -18,12 +17,6 @@ RECORD_COLUMNS = (ITEMS, WEIGHT, AMOUNTS, CLASS)
 ANTECEDENT, CONSEQUENT = SIDES = ("antecedent", "consequent")
 
 Rows: TypeAlias = "pa.Table | DataFrame"
-
-
-def is_spark(data: Any) -> bool:
-    """Whether this is a Spark DataFrame, classic or Connect. It never imports pyspark to find out."""
-    modules = (sys.modules.get(name) for name in ("pyspark.sql.dataframe", "pyspark.sql.connect.dataframe"))
-    return any(module is not None and isinstance(data, module.DataFrame) for module in modules)
 
 
 @dataclass(frozen=True)

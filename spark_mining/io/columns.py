@@ -6,21 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import is_list, lists_of, sizes_of, to_numpy
+from spark_mining.data.arrow import is_list, lists_of, sizes_of, to_numpy, whole
 from spark_mining.data.errors import InputError
 from spark_mining.kernels.arrays import offsets_of
 
 _types = pa.types
-
-
-def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if isinstance(column, pa.Array):
-        return column
-    return (
-        column.chunk(0)
-        if column.num_chunks == 1
-        else pa.concat_arrays([pa.nulls(0, column.type), *column.chunks])
-    )
 
 
 def texts(values: Sequence[str]) -> pa.StringArray:

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import is_list, lists_of, to_arrow, to_numpy
+from spark_mining.data.arrow import is_list, lists_of, to_arrow, to_numpy, whole
 from spark_mining.data.dataset import ITEMS, Rows
 from spark_mining.data.errors import InputError, OptionError
-from spark_mining.io.columns import map_values, null_where, take, texts, whole
+from spark_mining.io.columns import map_values, null_where, take, texts
 
 SHORT_ROWS, TOTAL_ROWS = "short rows", "total rows"
 RESULT_COLUMNS = frozenset(

@@ -34,7 +34,8 @@ def as_dataset(
     The edges of any bins are put in `options.bins`, from where the result records them.
     `with_notes` can cost a pass over a Spark DataFrame, so turn it off where nobody will see them.
     """
-    return data if isinstance(data, Dataset) else examine(data, options, keep, with_notes, storage)[0]
+    dataset = examine(data, options, keep, with_notes, storage)[0]
+    return replace(dataset, rows=storage.adopt(dataset.rows))
 
 
 def examine(
@@ -44,7 +45,9 @@ def examine(
     with_notes: bool = True,
     storage: Storage = _LOCAL,
 ) -> tuple[Dataset, dict[str, Any]]:
-    """`as_dataset`, and what was decided in reading."""
+    """`as_dataset`, and what was decided in reading. Rows that were read in this process stay here."""
+    if isinstance(data, Dataset):
+        return data, {}
     data = read(data) if isinstance(data, str | os.PathLike) else data
     given, options = options, all_options(data, options)
     options.check_complete()
@@ -53,7 +56,7 @@ def examine(
         dataset, read_as, edges = shape(feed, options, keep, with_notes)
     if edges:
         given.bins = (options.bins if isinstance(options.bins, dict) else {}) | edges
-    return replace(dataset, rows=storage.adopt(dataset.rows)), read_as
+    return dataset, read_as
 
 
 def require_rows(dataset: Dataset, execution: Execution) -> None:

@@ -9,8 +9,8 @@ from pyspark.ml.util import DefaultParamsReader, MLReadable, MLReader, MLWritabl
 from pyspark.sql import DataFrame
 
 from spark_mining.api.result import Result, as_path
+from spark_mining.backends.interface import is_spark
 from spark_mining.backends.spark.saves import read_on_spark, write_on_spark
-from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.data.execution import Execution
 from spark_mining.data.results import Report

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import spark_mining as sm
 from spark_mining import InputError
 from spark_mining.backends import backend_for
 from spark_mining.data.cleaning import clean
@@ -41,9 +42,7 @@ def assert_equal_to_repeats(backend, rows, goal, group_by=(), **execution):
     query = Query(goal, LIMITS)
     expected, _ = backend_for(REPEATED).mine(Dataset(REPEATED, group_by), query, Execution())
     mined, _ = backend.mine(Dataset(rows, group_by), query, Execution(**execution))
-    found = mined.rows
-    found = found.to_pylist() if isinstance(found, pa.Table) else [row.asDict() for row in found.collect()]
-    assert found == expected.rows.to_pylist() != []
+    assert mined.rows.to_pylist() == expected.rows.to_pylist() != []
     for name in SAME_IN_REPORT:
         assert getattr(mined.report, name) == getattr(expected.report, name), name
 
@@ -62,9 +61,13 @@ def test_weights_equal_repeated_baskets_on_spark(spark, shipping, group_by):
 
 
 @pytest.mark.spark
-def test_spark_mines_baskets_that_are_on_the_driver_without_uploading_them(spark, monkeypatch):
-    monkeypatch.delattr("spark_mining.backends.spark.runner.CleanBlocks")
-    assert_equal_to_repeats(backend_for(spark), TABLE, Dofia(), tasks=1)
+def test_a_small_file_and_its_ranked_rows_are_not_uploaded(spark, tmp_path, monkeypatch):
+    (path := tmp_path / "a.txt").write_text("a b\na b\nb c\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(spark, "createDataFrame", None)
+        result = sm.dofia(sm.read(path, spark=spark), min_count=2, tasks=1)
+        assert result.report.runner == "spark" and "a, b" in repr(result)
+    assert result.patterns.first()["items"] == ["a", "b"]
 
 
 def test_huge_weights_are_counted_exactly():

@@ -5,7 +5,7 @@ import pytest
 
 import spark_mining as sm
 from scripts.planting import planted_baskets
-from spark_mining.data.dataset import is_spark
+from spark_mining.backends.interface import is_spark
 from tests.comparing import rows_of
 
 pytestmark = pytest.mark.spark

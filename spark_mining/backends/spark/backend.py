@@ -41,7 +41,7 @@ class SparkBackend(SparkStorage, SparkTables, Backend):
                 mined.report.counters |= runner.counters
         if isinstance(mined.rows, pa.Table):  # Ranked rows are on the driver, and need nothing kept.
             resources.release()
-            return replace(mined, rows=from_arrow(self.session, mined.rows)), None
+            return replace(mined, rows=mined.rows.cast(portable_schema(mined.rows.schema))), None
         return mined, resources.release
 
     def count_items(self, dataset: Dataset, constraints: Constraints) -> ItemCounts:

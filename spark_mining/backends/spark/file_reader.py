@@ -14,11 +14,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession, functions
 from pyspark.sql.types import StructType
 
+from spark_mining.backends.interface import is_spark
 from spark_mining.backends.spark.frame_feed import SparkFeed, analysed, filtered, spark_errors
 from spark_mining.backends.spark.frames import from_arrow, literal, quoted, spark_schema
 from spark_mining.backends.spark.jobs import cancellable, described
 from spark_mining.backends.spark.text_splits import SplitFeed, head_of, lines_frame, lines_starting, path_key
-from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.io.feed import Facts, Feed, Step
 from spark_mining.io.options import InputOptions

@@ -11,11 +11,11 @@ import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_mining.backends.interface import is_spark
 from spark_mining.backends.spark.executors import map_batches
 from spark_mining.backends.spark.failures import is_from_spark
 from spark_mining.backends.spark.frames import arrow_schema, files_under, from_arrow, if_there, literal
 from spark_mining.backends.spark.session import is_connect, jvm_of
-from spark_mining.data.dataset import is_spark
 from spark_mining.data.errors import MiningError
 from spark_mining.io.writers import guards
 from spark_mining.io.writers.destination import Destination

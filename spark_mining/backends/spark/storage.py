@@ -7,6 +7,7 @@ from typing import Any
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_mining.backends.interface import is_spark
 from spark_mining.backends.spark import saves
 from spark_mining.backends.spark.catalog import CatalogTable, files_of_table
 from spark_mining.backends.spark.file_reader import spark_file_feed
@@ -14,7 +15,7 @@ from spark_mining.backends.spark.file_writer import SparkFiles, spark_stream
 from spark_mining.backends.spark.frame_feed import SparkFeed, analysed, filtered, first_line, spark_errors
 from spark_mining.backends.spark.frames import from_arrow
 from spark_mining.backends.spark.session import driver_is_remote
-from spark_mining.data.dataset import Rows, is_spark
+from spark_mining.data.dataset import Rows
 from spark_mining.data.errors import OptionError
 from spark_mining.io.feed import Feed
 from spark_mining.io.options import InputOptions, refuse_file_options

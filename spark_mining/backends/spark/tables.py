@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructField
 
+from spark_mining.backends.interface import is_spark
 from spark_mining.backends.sides import RulePlan, SideCounts
 from spark_mining.backends.spark.apply import added_fields, answered, as_vectors, with_copies
 from spark_mining.backends.spark.executors import Batches, map_as, map_batches, numbered_tasks, this_partition
@@ -32,7 +33,7 @@ from spark_mining.backends.tables import (
     Value,
     distinct_items,
 )
-from spark_mining.data.dataset import ITEMS, Dataset, Rows, is_spark
+from spark_mining.data.dataset import ITEMS, Dataset, Rows
 from spark_mining.data.errors import LimitError, MiningError
 from spark_mining.data.execution import Execution
 from spark_mining.data.results import Mined

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import to_arrow, to_numpy
+from spark_mining.data.arrow import to_arrow, to_numpy, whole
 from spark_mining.data.errors import InputError
 from spark_mining.io import items
-from spark_mining.io.columns import as_mask, bytes_of, null_where, take, texts, whole
+from spark_mining.io.columns import as_mask, bytes_of, null_where, take, texts
 from spark_mining.io.feed import Facts, Feed, find_column, listed, quote, scan
 from spark_mining.io.options import MOST_BINS, OTHER_COLUMNS
 

@@ -8,10 +8,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from spark_mining.data.arrow import is_list
+from spark_mining.data.arrow import is_list, whole
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
-from spark_mining.io.columns import whole
 from spark_mining.io.feed import Facts, Feed, find_column, loose, quote, refuse_result, scan, unnamed_layout
 from spark_mining.io.layouts import bins, list_cells, wide, words
 from spark_mining.io.options import InputOptions

@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import is_list
+from spark_mining.data.arrow import is_list, whole
 from spark_mining.data.dataset import ITEMS, Dataset, Rows
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.io import items
-from spark_mining.io.columns import map_values, texts, whole
+from spark_mining.io.columns import map_values, texts
 from spark_mining.io.feed import (
     SHORT_ROWS,
     TOTAL_ROWS,

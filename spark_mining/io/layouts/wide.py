@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import indices_or, is_list, lists_of, sizes_of, to_arrow, to_numpy
+from spark_mining.data.arrow import indices_or, is_list, lists_of, sizes_of, to_arrow, to_numpy, whole
 from spark_mining.data.errors import InputError
 from spark_mining.io import items
-from spark_mining.io.columns import as_mask, by_distinct, first_where, null_where, take, texts, whole
+from spark_mining.io.columns import as_mask, by_distinct, first_where, null_where, take, texts
 from spark_mining.io.feed import Facts, quote
 from spark_mining.io.items import MARKERS, count_in_items
 from spark_mining.io.layouts.bins import Edges, binned, numbers_in

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_mining.data.arrow import whole
 from spark_mining.data.errors import InputError
 from spark_mining.io import items
-from spark_mining.io.columns import null_where, whole
+from spark_mining.io.columns import null_where
 from spark_mining.io.feed import loose, quote
 from spark_mining.io.options import InputOptions
 from spark_mining.io.readers.parsers import BasketParser, Stretch, TableParser, names_in

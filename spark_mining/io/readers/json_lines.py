@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from spark_mining.data.arrow import whole
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
-from spark_mining.io.columns import plain_type, whole
+from spark_mining.io.columns import plain_type
 from spark_mining.io.feed import Facts, loose, quote
 from spark_mining.io.layouts.wide import refuse_matrix
 from spark_mining.io.readers.lines import SAMPLE_LINES, block_of

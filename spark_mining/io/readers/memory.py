@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.data.arrow import is_list, lists_of
+from spark_mining.data.arrow import is_list, lists_of, whole
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
-from spark_mining.io.columns import plain_table, whole
+from spark_mining.io.columns import plain_table
 from spark_mining.io.feed import LocalFeed, loose, quote
 from spark_mining.io.layouts import wide
 from spark_mining.io.options import InputOptions

@@ -18,7 +18,7 @@ from spark_mining.data.query import Query, count_for_support
 from spark_mining.miners.itemsets.costs import bytes_of_labels, memory_left
 from spark_mining.search.objective import Search
 from spark_mining.search.rounds import Rounds
-from spark_mining.search.runner import Runner, ThreadRunner
+from spark_mining.search.runner import Runner
 from spark_mining.search.tasks import Cost, Outcome, Task
 
 ALLOWANCE = 12_000_000_000
@@ -88,7 +88,7 @@ def within_limits(
     limit = Cost(
         patterns=execution.max_patterns,
         rules=math.inf,
-        memory=memory_left() if rounds.runner.name == ThreadRunner.name else math.inf,
+        memory=memory_left() if rounds.runner.holds_rows_in_memory else math.inf,
         work=allowance if is_default else math.inf,
     )
     meter = _Meter(rounds.runner, vocabulary, limit, is_trial=False)
