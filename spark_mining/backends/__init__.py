@@ -2,28 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from spark_mining.data.dataset import is_spark
+from spark_mining.backends.interface import Backend, is_instance, is_spark
+from spark_mining.backends.local import LocalBackend
+from spark_mining.data.dataset import Dataset
+from spark_mining.io.readers.sources import Source
 
-if TYPE_CHECKING:
-    from spark_mining.backends.interface import Backend
 
+def backend_for(data: Any) -> Backend:
+    """Spark for a DataFrame, a SparkSession or files read with `spark`, and otherwise this process."""
+    if (session := _session_of(data)) is None:
+        return LocalBackend()
+    from spark_mining.backends.spark.backend import SparkBackend
 
-def backend_for(data: Any) -> "Backend":
-    """The backend that holds these rows, or that was named for reading these files."""
-    from spark_mining.io.readers.sources import Source
-
-    if type(data).__module__.startswith("pyspark.pandas") and hasattr(data, "to_spark"):
-        data = data.to_spark()
-    session = data.spark if isinstance(data, Source) else data.sparkSession if is_spark(data) else data
-    if hasattr(type(session), "createDataFrame"):
-        from spark_mining.backends.spark.backend import SparkBackend
-
-        return SparkBackend(session)
-    from spark_mining.backends.local import LocalBackend
-
-    return LocalBackend()
+    return SparkBackend(session)
 
 
 @contextmanager
@@ -35,3 +28,16 @@ def command_session(master: str | None, catalog: bool) -> Iterator[Any]:
 
     with without_pandas_warning(), running_or_new(master, catalog) as session, cancellable(session):
         yield session
+
+
+def _session_of(data: Any) -> Any:
+    if isinstance(data, Source):
+        return data.spark
+    if isinstance(data, Dataset):
+        data = data.rows
+    if is_instance(data, "DataFrame", "pyspark.pandas.frame"):
+        data = data.spark.frame()
+    if is_spark(data):
+        return data.sparkSession
+    sessions = ("pyspark.sql.session", "pyspark.sql.connect.session")
+    return data if is_instance(data, "SparkSession", *sessions) else None

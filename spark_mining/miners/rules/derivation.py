@@ -13,7 +13,7 @@ from spark_mining.backends import backend_for
 from spark_mining.backends.sides import Counts, Cuts
 from spark_mining.backends.tables import Holdings, Tables
 from spark_mining.data.cleaning import clean, is_among
-from spark_mining.data.dataset import ITEMS, Rows
+from spark_mining.data.dataset import ITEMS, BasketRecords, Rows
 from spark_mining.data.errors import LimitError
 from spark_mining.data.execution import Execution
 from spark_mining.data.group_keys import split_groups
@@ -110,7 +110,7 @@ class Derivation:
     def count_in(self, baskets: pa.Table, sides: Matcher) -> np.ndarray:
         """How many baskets hold each side, out of those that were mined."""
         if self.asked.max_basket_size is not None:
-            baskets = baskets.filter(clean(baskets[ITEMS], self.asked).kept)
+            baskets = baskets.filter(clean(BasketRecords.of(baskets), self.asked).kept)
         return sides.count(baskets)
 
     def passing(self, counts: Counts) -> np.ndarray:
