@@ -139,9 +139,7 @@ def evaluate(state: State, node: Record) -> bool:
     return score >= needed_score(state, node.size, node.size)
 
 
-# MINI's bounds on the scores below a node. docs/methods.md shows why they are sound.
-#
-# A score is the lesser of those under the two null models, so each model can rule out a subtree alone.
+# The bounds. A score is the lesser of those of the two tests, so each test can rule out a subtree alone.
 # Every bound raises the node's least count, which shortens its tail, which tightens the next bound.
 
 _LONG_TAIL = 8

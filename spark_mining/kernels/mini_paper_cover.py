@@ -1,6 +1,6 @@
 """MINI's p-values once some cells are covered: our reading of Equation 5, in docs/methods.md.
 
-The two null models mirror each other, so one function takes the mean for both.
+The two tests mirror each other, so one function takes the mean for both.
 """
 
 import math

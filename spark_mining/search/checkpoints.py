@@ -47,60 +47,53 @@ class Checkpoints:
         self, folder: str | os.PathLike[str], query: Query, vocabulary: Vocabulary, fingerprint: int
     ) -> None:
         self.folder = Path(folder)
-        census = (
-            vocabulary.labels.to_pylist(),
-            vocabulary.counts.tolist(),
-            vocabulary.baskets,
-            vocabulary.distinct_items,
-        )
+        items = vocabulary.labels.to_pylist(), vocabulary.counts.tolist()
         identity = {
             "format_version": FORMAT_VERSION,
             "options": json.loads(json.dumps({"miner": query.goal.name} | query.options(), default=str)),
-            "data": _digest(*census, fingerprint),
+            "data": _digest(*items, vocabulary.baskets, vocabulary.distinct_items, fingerprint),
         }
-        manifest = self.folder / "checkpoint.json"
-        try:
-            if not manifest.exists():
-                self.folder.mkdir(parents=True, exist_ok=True)
-                if any(self.folder.glob("search-*.npz")):
-                    raise OptionError(
-                        f"The checkpoint in {self.folder} has lost its checkpoint.json. Delete it."
-                    )
-                _replace(manifest, lambda file: file.write(json.dumps(identity, indent=1).encode()))
-            saved = json.loads(manifest.read_bytes())
-        except OSError as error:
-            raise OptionError(
-                f"`checkpoint` must be a folder that the driver can read and write: {error}"
-            ) from None
-        except ValueError:
-            saved = None
-        if not isinstance(saved, dict) or not isinstance(saved.get("options"), dict):
-            raise OptionError(
-                f"The checkpoint in {self.folder} has a damaged checkpoint.json. Delete the folder."
-            )
-
+        saved = self._manifest(identity)
         self._is_format_1 = saved.get("format_version") == 1
         if self._is_format_1:
             saved["format_version"] = FORMAT_VERSION
             saved["options"] |= query.goal.format_1_options
         self.fixes_count = self._is_format_1 and query.goal.default_support > 0
         """Whether the search that it holds was begun at the default support, which must then stay."""
-        if saved["options"] != identity["options"] and saved["options"].get("miner") == query.goal.name:
-            changed = [
-                f"`{name}` {value!r}"
-                for name, value in saved["options"].items()
-                if identity["options"].get(name) != value
-            ]
-            other_options = f"other options ({', '.join(changed)})"
-        else:
-            other_options = "other options"
+        changed = [
+            f"`{name}` {was!r}"
+            for name, was in saved["options"].items()
+            if identity["options"].get(name) != was
+        ]
+        other_options = f"other options ({', '.join(changed[:3])})"
         differences = {"format_version": "a later release", "options": other_options, "data": "other data"}
         for key, difference in differences.items():
             if saved.get(key) != identity[key]:
-                raise OptionError(
-                    f"The checkpoint in {self.folder} was made with {difference}. "
-                    "Delete it, or give `checkpoint` another folder."
-                )
+                raise self._refusal(f"was made with {difference}")
+
+    def _manifest(self, identity: dict[str, Any]) -> dict[str, Any]:
+        """What the folder says that it holds. A new folder is made to hold this job."""
+        path = self.folder / "checkpoint.json"
+        try:
+            if not path.exists():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                if any(self.folder.glob("search-*.npz")):
+                    raise self._refusal("has lost its checkpoint.json")
+                _replace(path, lambda file: file.write(json.dumps(identity, indent=1).encode()))
+            text = path.read_bytes()
+        except OSError as error:
+            raise OptionError(
+                f"`checkpoint` must be a folder that can be read and written: {error}"
+            ) from None
+        with suppress(ValueError, TypeError, KeyError):
+            if isinstance((saved := json.loads(text))["options"], dict):
+                return saved
+        raise self._refusal("has a damaged checkpoint.json")
+
+    def _refusal(self, fault: str) -> OptionError:
+        return OptionError(
+            f"The checkpoint in {self.folder} {fault}. Delete it, or give `checkpoint` another."
+        )
 
     def _path(self, search: Search, allowance: float) -> Path:
         # A try at one count must repeat exactly when it is resumed, or the choice of a count could change.
@@ -173,11 +166,10 @@ class Checkpoints:
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> str:
-    parts = [
-        (name, each.dtype.str, each.shape, hashlib.sha256(each.tobytes()).digest())
-        for name, each in arrays.items()
-    ]
-    return _digest(*sorted(parts))
+    hashes = {name: hashlib.sha256(each.tobytes()).digest() for name, each in arrays.items()}
+    return _digest(
+        *((name, arrays[name].dtype.str, arrays[name].shape, hashes[name]) for name in sorted(arrays))
+    )
 
 
 def _digest(*values: object) -> str:

@@ -1,4 +1,4 @@
-"""Choosing a ranked solver's threshold: the lowest count at which its answer fits a fixed budget of work.
+"""Choosing a ranked miner's threshold: the lowest count at which its answer fits a fixed budget of work.
 
 The choice is made on the driver, on a fixed schedule and a sample of fixed size, so that no runner,
 machine or order of rows can change it.
@@ -12,8 +12,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from spark_mining.data import encoding
-from spark_mining.data.encoding import cut_to
+from spark_mining.data.encoding import cut_to, with_only
 from spark_mining.data.query import LOWEST_DEFAULT_COUNT
 from spark_mining.kernels.arrays import Baskets
 from spark_mining.search.objective import Search
@@ -28,6 +27,7 @@ BUDGET, _BUDGET_PER_CELL = 4_000_000_000, 500
 _FIRST_TRY, _LONGEST_FIRST_TRY = 1_200_000_000, 10_000_000_000
 """The work of a try at the lowest count, which comes before that, as most data allow it."""
 _QUICK_WORK = 200_000_000
+"""The scale of a first, short way down, which is made only under a time limit."""
 _LONGEST_STEP = 8
 _MERGING_WORK = 15
 _SCHEDULE = Schedule(2, first_round=10_000_000, shortest_round=100_000_000, longest_round=10**9)
@@ -35,7 +35,7 @@ _SCHEDULE = Schedule(2, first_round=10_000_000, shortest_round=100_000_000, long
 
 @dataclass(frozen=True)
 class Attempt(Generic[Answer]):
-    """What a ranked solver made of one count."""
+    """What a ranked miner made of one count."""
 
     answer: Answer
     count: int
@@ -73,7 +73,7 @@ def at_chosen_count(solver: Solver[Answer], rounds: Rounds, search: Search, pati
         is_frequent = search.item_counts >= search.min_count
         if 4 * search.item_counts[is_frequent].sum() > 3 * search.item_counts.sum():
             return solver(rounds, search, seed)
-        runner = driver.on_driver(encoding.with_only(sample, is_frequent))
+        runner = driver.on_driver(with_only(sample, is_frequent))
         attempt = solver(replace(rounds, runner=runner), search, seed)
         return replace(attempt, work=attempt.work + _MERGING_WORK * cells)
 
