@@ -1,6 +1,5 @@
 """Slips in calling the public functions get a sentence that helps."""
 
-import pyarrow as pa
 import pytest
 
 import spark_mining as sm
@@ -25,10 +24,3 @@ def test_a_misspelt_keyword_suggests_the_miner_s_own(miner, slip, meant):
 def test_an_evaluation_has_no_patterns_to_apply():
     with pytest.raises(sm.OptionError, match="holds scores"):
         sm.evaluate(BASKETS).transform(BASKETS)
-
-
-def test_a_group_column_cannot_have_the_name_of_a_miner_s_own():
-    table = pa.table({"also": [1, 1], "items": [[1, 2], [1, 2]]})
-    with pytest.raises(sm.OptionError, match="`group_by` cannot use 'also'"):
-        sm.mini(table, group_by="also")
-    assert sm.mini(table, group_by="also", null_model="paper").report.groups == 1

@@ -79,6 +79,8 @@ def test_from_python_on_threads(tmp_path):
     assert rows_of(sm.load(tmp_path / "saved")) == EXPECTED
     with pytest.raises(sm.OptionError, match="Did you mean `power`"):
         sm.area([[1]], powr=2)
+    with pytest.raises(sm.OptionError, match="`group_by` cannot use 'score'"):
+        sm.area(pa.table({"score": [1], "items": [[1]]}), group_by="score")
 
 
 def test_from_the_command_line_on_threads(tmp_path, capsys):

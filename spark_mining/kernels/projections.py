@@ -28,7 +28,7 @@ class Families(NamedTuple):
 class Destinations(NamedTuple):
     """Where each child's rows go, and which of their items. All arrays are int64."""
 
-    parcels: np.ndarray
+    partitions: np.ndarray
     """By child. Negative if its rows are not wanted."""
     mask_starts: np.ndarray
     """By child, the offset into `masks` of a bitmap over the items."""
@@ -94,12 +94,12 @@ def project(
     destination_arrays: Destinations,
     scratch: np.ndarray,
     copy_arrays: Baskets,
-    copy_parcels: np.ndarray,
+    copy_partitions: np.ndarray,
 ) -> tuple[int, int]:
-    """Copy each row from `row` on, once for each parcel that wants it, with the items that it wants.
+    """Copy each row from `row` on, once for each partition that wants it, with the items that it wants.
 
     It stops when the output is full, and returns the next row and how many copies it made. `scratch` has
-    four rows, longer than the items, the children and the parcels are many, and starts at -1.
+    four rows, longer than the items, the children and the partitions are many, and starts at -1.
     """
     baskets, families, to = pointers(arrays), pointers(family_arrays), pointers(destination_arrays)
     copies, width = pointers(copy_arrays), scratch.shape[1]
@@ -108,29 +108,35 @@ def project(
     made = filled = copies.offsets[0] = 0
     while row < len(arrays.weights):
         start, end = baskets.offsets[row], baskets.offsets[row + 1]
-        # Chain the children above this row by parcel, and leave the parcels' numbers in `found`.
-        parcels = 0
+        # Chain the children above this row by partition, and leave the partitions' numbers in `found`.
+        partitions = 0
         for index in range(_children_above(baskets, row, families, marks, found)):
             child = found[index]
-            parcel = to.parcels[child]
-            if parcel >= 0:
-                next_child[child], first_child[parcel], found[parcels] = first_child[parcel], child, parcel
-                parcels += next_child[child] < 0
-        if made + parcels > len(copy_parcels) or filled + parcels * (end - start) > len(copy_arrays.items):
+            partition = to.partitions[child]
+            if partition >= 0:
+                next_child[child], first_child[partition], found[partitions] = (
+                    first_child[partition],
+                    child,
+                    partition,
+                )
+                partitions += next_child[child] < 0
+        if made + partitions > len(copy_partitions) or filled + partitions * (end - start) > len(
+            copy_arrays.items
+        ):
             break
-        for index in range(parcels):
-            parcel = found[index]
+        for index in range(partitions):
+            partition = found[index]
             for cell in range(start, end):
-                item, child = baskets.items[cell], first_child[parcel]
+                item, child = baskets.items[cell], first_child[partition]
                 wanted = _is_wanted(to, child, item)
                 while next_child[child] >= 0 and not wanted:
                     child = next_child[child]
                     wanted = _is_wanted(to, child, item)
                 copies.items[filled] = item
                 filled += wanted
-            first_child[parcel] = -1
+            first_child[partition] = -1
             copies.weights[made], copies.lengths[made] = baskets.weights[row], baskets.lengths[row]
-            copy_parcels[made] = parcel
+            copy_partitions[made] = partition
             made += 1
             copies.offsets[made] = filled
         row += 1

@@ -33,9 +33,9 @@ class Margins:
     """By item code, which of the distinct counts it has."""
 
     @classmethod
-    def fit(cls, census: ItemCounts, item_counts: np.ndarray) -> "Margins":
-        lengths, baskets = _histogram(census.basket_lengths or {0: 0})
-        counts, items = _histogram(census.items_by_count)
+    def fit(cls, counted: ItemCounts, item_counts: np.ndarray) -> "Margins":
+        lengths, baskets = _histogram(counted.basket_lengths or {0: 0})
+        counts, items = _histogram(counted.items_by_count)
         first, stop = _free_ranges(lengths, baskets, counts, items)
         columns = np.arange(len(lengths))
         is_certain = columns >= stop[:, None]
@@ -49,7 +49,7 @@ class Margins:
         return cls(
             lengths,
             baskets.astype(float),
-            census.baskets,
+            counted.baskets,
             length_logits,
             count_logits,
             (first, stop),
