@@ -27,7 +27,7 @@ def requirements() -> list[str]:
     listed = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"]
     installed = {each.name.lower(): each.version for each in metadata.distributions()}
     pins = [f"{name}=={installed[name]}" for name in PINNED if name in installed]
-    return [each for each in listed if not each.startswith("pyspark")] + pins
+    return listed + pins
 
 
 def build(folder: Path, extra: list[str]) -> None:

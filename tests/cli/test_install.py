@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyspark
 import pytest
 
 pytestmark = [pytest.mark.slow, pytest.mark.spark]
@@ -39,6 +40,15 @@ def test_an_installed_copy_mines_in_process_and_through_spark_submit(source, roo
     Path("mine.py").write_bytes((root / "jobs/mine.py").read_bytes())
     run(f"spark-mining {JOB} --output threads.csv")
     run(f"spark-mining {JOB} --output page.html")
+    assert not (package.parent / "pyspark").exists()
+    asked = subprocess.run(f"spark-mining {JOB} --master local".split(), env=environment, capture_output=True)
+    assert b"[spark]" in asked.stderr
+
+    # As on a cluster, spark-submit brings its own PySpark.
+    environment |= {
+        "SPARK_HOME": pyspark.__path__[0],
+        "PYSPARK_PYTHON": str(Path("clean/bin/python").absolute()),
+    }
     run(f"spark-submit --master local[2] --conf spark.ui.enabled=false mine.py {JOB} --output spark.csv")
     assert "tortillas" in Path("page.html").read_text()
     assert Path("spark.csv").read_text() == Path("threads.csv").read_text()
