@@ -30,7 +30,7 @@ LONG_SEARCHES: list[tuple[str, Goal, Constraints]] = [
     ("retail", Frequent(), Constraints(min_count=1, max_size=6)),
     ("quest-L30", Closed(), Constraints(min_count=80)),
     ("connect", Dofia(k=10_000, occupancy_weight=1.5), Constraints(min_count=40)),
-    ("chess", Mini(), Constraints(min_count=900)),
+    ("chess", Mini(null_model="paper"), Constraints(min_count=900)),
 ]
 
 

@@ -19,6 +19,7 @@ from spark_mining.backends.spark.frames import from_arrow
 from spark_mining.backends.spark.session import start_session
 
 # The data, miner, count and number of runs. The first is short, and has 9 million rows to write.
+OPTIONS: dict[str, dict[str, Any]] = {"mini": {"null_model": "paper"}}
 SPEED_UPS = [("quest-L30", "maximal", 100, 2), ("chess", "mini", 1000, 1)]
 AGAINST_MLLIB = {"retail": 5, "T10I4D100K": 5, "quest-L20": 1000, "chess": 1279}
 
@@ -88,7 +89,9 @@ def cores(data: Path) -> Table:
         with warm_session(master) as spark:
             for name, miner, count, repeats in SPEED_UPS:
                 with _cached(spark, _table(data, name)) as frame:
-                    run = timed(partial(_totals_of, miner, frame, min_count=count), repeats)
+                    run = timed(
+                        partial(_totals_of, miner, frame, min_count=count, **OPTIONS.get(miner, {})), repeats
+                    )
                 runs.setdefault(f"{miner} on {name} at count {count:,}", []).append(run)
     rows = []
     for search, ((one, answer), (two, same)) in runs.items():
@@ -106,11 +109,13 @@ def groups(data: Path) -> Table:
 
     def separately(miner: str) -> list[pa.Table]:
         with ThreadPoolExecutor(2) as pool:
-            results = pool.map(partial(getattr(sm, miner), min_support=0.04, threads=1), tables)
+            results = pool.map(
+                partial(getattr(sm, miner), min_support=0.04, threads=1, **OPTIONS.get(miner, {})), tables
+            )
             return [result.to_arrow() for result in results]
 
     def together(miner: str, frame: DataFrame) -> sm.Result:
-        result = getattr(sm, miner)(frame, group_by="store", min_support=0.04)
+        result = getattr(sm, miner)(frame, group_by="store", min_support=0.04, **OPTIONS.get(miner, {}))
         _totals(result.patterns)
         return result
 

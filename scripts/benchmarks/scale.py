@@ -27,7 +27,7 @@ SHAPES = {
     "dense": {"mean_length": 20, "items": 60, "patterns": 200, "pattern_length": 6},
 }
 SUPPORTS = {"sparse": 0.002, "dense": 0.1}
-MINERS = {"closed": {}, "dofia": {"k": 10}, "mini": {"k": 5}}
+MINERS = {"closed": {}, "dofia": {"k": 10}, "mini": {"k": 5, "null_model": "paper"}}
 BASKETS_A_PARTITION = 1_000_000
 SETTINGS = {
     "spark.driver.memory": "1g",
