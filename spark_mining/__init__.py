@@ -8,35 +8,24 @@ from spark_mining.data.errors import IncompleteResultWarning, InputError, LimitE
 
 if TYPE_CHECKING:
     from spark_mining.api.describe import Description, describe
-    from spark_mining.api.generate import generate, generate_batches
     from spark_mining.api.miners import closed, dofia, frequent, maximal, mini
     from spark_mining.api.recommend import Evaluation, evaluate, recommend
-    from spark_mining.api.result import Result
+    from spark_mining.api.result import Result, load
     from spark_mining.api.rules import rules
-    from spark_mining.api.saving import load, read_table
+    from spark_mining.api.sources import generate, generate_batches, read_table
     from spark_mining.data.results import Report
     from spark_mining.io.readers.sources import read
 
 # Loaded on first use, so that `--help` and Spark's workers do not pay for every layer's imports.
 _HOMES = {
-    "Description": "api.describe",
-    "Evaluation": "api.recommend",
-    "Report": "data.results",
-    "Result": "api.result",
-    "closed": "api.miners",
-    "describe": "api.describe",
-    "dofia": "api.miners",
-    "evaluate": "api.recommend",
-    "frequent": "api.miners",
-    "generate": "api.generate",
-    "generate_batches": "api.generate",
-    "load": "api.saving",
-    "maximal": "api.miners",
-    "mini": "api.miners",
-    "read": "io.readers.sources",
-    "read_table": "api.saving",
-    "recommend": "api.recommend",
-    "rules": "api.rules",
+    "api.describe": ("Description", "describe"),
+    "api.miners": ("closed", "dofia", "frequent", "maximal", "mini"),
+    "api.recommend": ("Evaluation", "evaluate", "recommend"),
+    "api.result": ("Result", "load"),
+    "api.rules": ("rules",),
+    "api.sources": ("generate", "generate_batches", "read_table"),
+    "data.results": ("Report",),
+    "io.readers.sources": ("read",),
 }
 
 __all__ = [
@@ -68,10 +57,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in import_module(f"{__name__}.miners").SPECIFICATIONS:  # Registered from outside the package.
-        return import_module(f"{__name__}.api.miners").function_for(name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    if goal := import_module(f"{__name__}.miners").SPECIFICATIONS.get(name):  # Registered from outside.
+        return lambda data, **options: import_module(f"{__name__}.api.miners").mine(data, goal, options)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

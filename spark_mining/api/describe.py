@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from spark_mining.backends import backend_for
 from spark_mining.data.checks import split_keywords
-from spark_mining.data.cleaning import ItemCounts
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import LOWEST_DEFAULT_COUNT, Constraints, count_for_support
 from spark_mining.io.inputs import examine, require_rows, respelled
@@ -91,54 +90,40 @@ def describe(
     require_rows(dataset, execution)
     backend = backend_for(dataset)
     counts = backend.count_items(dataset, respelled(constraints, dataset))
-    baskets = counts.baskets
+    baskets, kind = counts.baskets, counts.labels.type
     require_baskets(baskets, execution)
+    item_type = "text" if pa.types.is_string(kind) else "integer" if pa.types.is_integer(kind) else str(kind)
     return Description(
         read_as=read_as,
         baskets=baskets,
         items=counts.distinct_items,
-        item_type=_type_name(counts.labels.type),
+        item_type=item_type,
         groups=backend.count_groups(dataset) if dataset.group_by else None,
-        lengths=_length_summary(counts.basket_lengths) if baskets else {},
+        lengths=_length_summary(counts.basket_lengths, baskets) if baskets else {},
         basket_lengths=counts.basket_lengths,
         top_items=counts.commonest(_ITEMS_SHOWN),
-        thresholds=_thresholds(counts, baskets) if baskets else [],
+        thresholds=_thresholds(counts.items_by_count, baskets) if baskets else [],
         dropped=dict(sorted((dataset.dropped | counts.dropped).items())),
         notes=list(dataset.notes),
     )
 
 
-def _type_name(kind: pa.DataType) -> str:
-    return "text" if pa.types.is_string(kind) else "integer" if pa.types.is_integer(kind) else str(kind)
-
-
-def _length_summary(histogram: dict[int, int]) -> dict[str, float]:
-    reached = dict(zip(histogram, accumulate(histogram.values()), strict=True))
-    baskets = max(reached.values())
-
-    def percentile(percent: int) -> int:
-        return next(length for length, count in reached.items() if 100 * count >= percent * baskets)
-
+def _length_summary(histogram: dict[int, int], baskets: int) -> dict[str, float]:
+    reached = list(zip(histogram, accumulate(histogram.values()), strict=True))
+    median = next(length for length, count in reached if 2 * count >= baskets)
+    p99 = next(length for length, count in reached if 100 * count >= 99 * baskets)
     mean = sum(length * count for length, count in histogram.items()) / baskets
-    return {
-        "min": min(histogram),
-        "median": percentile(50),
-        "mean": mean,
-        "p99": percentile(99),
-        "max": max(histogram),
-    }
+    return {"min": min(histogram), "median": median, "mean": mean, "p99": p99, "max": max(histogram)}
 
 
-def _thresholds(counts: ItemCounts, baskets: int) -> list[Threshold]:
+def _thresholds(items_by_count: dict[int, int], baskets: int) -> list[Threshold]:
     """Down to the lowest count at which an itemset says anything."""
     ladder: dict[int, float] = {}
     for support in SUPPORTS:
         ladder.setdefault(count_for_support(support, baskets), support)
     ladder.setdefault(LOWEST_DEFAULT_COUNT, LOWEST_DEFAULT_COUNT / baskets)
     return [
-        Threshold(
-            support, least, sum(items for count, items in counts.items_by_count.items() if count >= least)
-        )
+        Threshold(support, least, sum(items for count, items in items_by_count.items() if count >= least))
         for least, support in sorted(ladder.items(), reverse=True)
         if LOWEST_DEFAULT_COUNT <= least <= baskets
     ]

@@ -72,14 +72,10 @@ def documented(function: Function) -> Function:
 
 
 def given(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """The keywords that the caller changed, from a function's `locals()`."""
-    defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
-    changed = {
-        name: arguments[name]
-        for name, default in defaults.items()
-        if default is not inspect.Parameter.empty and arguments[name] is not default
-    }
-    return changed | arguments["options"]
+    """The arguments that have a default, and the rarer keywords, from a function's `locals()`."""
+    parameters = inspect.signature(function).parameters.values()
+    named = {each.name: arguments[each.name] for each in parameters if each.default is not each.empty}
+    return named | arguments["options"]
 
 
 @documented
@@ -232,11 +228,6 @@ def mini(
     return mine(data, Mini, given(mini, locals()))
 
 
-def function_for(name: str) -> Callable[..., Result]:
-    """For a registered miner that has no function of its own."""
-    return lambda data, **options: mine(data, spec_of(name), options)
-
-
 def mine(data: Any, goal: Goal | type[Goal], options: dict[str, Any]) -> Result:
     """Mine on the backend that holds the data. Given a specification, `options` has its keywords too."""
     owners = (goal,) if isinstance(goal, type) else ()
@@ -257,7 +248,8 @@ def mine(data: Any, goal: Goal | type[Goal], options: dict[str, Any]) -> Result:
     result = Result(*backend.mine(dataset, query, execution), backend)
 
     report = result.report
-    report.options = query.options() | dataclasses.asdict(all_options(data, reading)) | execution.limits()
+    report.options = query.options() | dataclasses.asdict(all_options(data, reading))
+    report.options |= {"time_limit": execution.time_limit, "max_patterns": execution.max_patterns}
     report.dropped = dataset.dropped | report.dropped
     report.notes = [*dataset.notes, *notes_on_mined(dataset, query, report), *report.notes]
     report.timings = {"read": read_seconds, **report.timings, "total": time.perf_counter() - started}

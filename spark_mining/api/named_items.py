@@ -17,7 +17,7 @@ from spark_mining.data.dataset import Dataset
 from spark_mining.data.query import Query
 from spark_mining.data.results import Report
 from spark_mining.io.feed import quote
-from spark_mining.miners.rules import RuleItemsets
+from spark_mining.miners.rules import SIDE_OPTIONS, RuleItemsets
 
 _MOST_SHOWN = 5
 _CANDIDATES, _MOST_PAIRS = 200, 32
@@ -28,7 +28,7 @@ def named_in(query: Query) -> dict[str, Sequence[Any]]:
     """The items of a query, by the option that names them."""
     named = {name: getattr(query.constraints, name) or () for name in ("must_contain", "within", "exclude")}
     if isinstance(query.goal, RuleItemsets):
-        for name in ("antecedent_contains", "consequent_contains"):
+        for name in SIDE_OPTIONS:
             named[name] = getattr(query.goal.rules, name)
             named["must_contain"] = [item for item in named["must_contain"] if item not in named[name]]
     return named

@@ -10,15 +10,14 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
+from spark_mining.api.apply import read_target
 from spark_mining.api.miners import Columns, MoreOptions, documented, given
 from spark_mining.api.named_items import named_in, unknown_item_notes
 from spark_mining.api.result import Result
-from spark_mining.api.targets import read_target
 from spark_mining.backends import backend_for
 from spark_mining.backends.interface import Backend
 from spark_mining.backends.tables import Holdings, Target
 from spark_mining.data import checks
-from spark_mining.data.checks import split_keywords
 from spark_mining.data.dataset import ITEMS, Dataset
 from spark_mining.data.errors import OptionError
 from spark_mining.data.execution import Execution
@@ -29,9 +28,10 @@ from spark_mining.io.inputs import all_options, as_dataset, require_rows, respel
 from spark_mining.io.options import InputOptions
 from spark_mining.io.readers.memory import memory_feed
 from spark_mining.miners.dofia import Dofia
-from spark_mining.miners.recommend import Evaluate, Recommend, evaluation
-from spark_mining.miners.recommend.recommender import TALLIES, Group, Recommender, index_groups, report_on
-from spark_mining.search.job import deadline_of
+from spark_mining.miners.recommend import Evaluate, Recommend, recommender
+from spark_mining.miners.recommend.recommender import TALLIES, Group, Recommender, index_groups
+from spark_mining.search.groups import join_reports
+from spark_mining.search.job import deadline_of, require_baskets
 
 QUERY = "query"
 _OF_MINERS = ("k", "checkpoint", "max_patterns", "shipping", "task_budget")
@@ -82,17 +82,16 @@ def recommend(
     frequent itemset within the query. A query for which nothing qualifies gets nulls.
     """
     job = _Job(Recommend, history, given(recommend, locals()))
-    keys, groups = job.index(job.gather(ITEMS), held_out=0)
+    _, keys, groups = job.index(held_out=0)
     histories, group_by = [group.history for group in groups], job.reading.group_by
     target = read_target(queries, Mined(keys, job.report, group_by), histories[0].vocabulary.labels.type, {})
     backend = backend_for(target.dataset.rows).shared_with(job.backend)
-    recommender = Recommender(keys, histories, job.goal, backend.task_threads(job.execution), job.deadline)
-    names = recommender.schema.names
+    applier = Recommender(keys, histories, job.goal, backend.task_threads(job.execution), job.deadline)
+    names = applier.schema.names
     own, shown = _own_columns(target, job.reading, names)
     with Holdings() as held, backend.working("recommend"):
-        rows = backend.answer_rows(
-            recommender, Target(Dataset(backend.adopt(own), group_by), shown), names, held
-        )
+        target = Target(Dataset(backend.adopt(own), group_by), shown)
+        rows = backend.answer_rows(applier, target, names, held)
         rows, totals = backend.keep(rows, held, TALLIES.names)
     job.finish(backend, *totals)
     job.report.patterns = totals[0]
@@ -138,25 +137,20 @@ def evaluate(
     item_weights = _checked_weights(weights)
     job = _Job(Evaluate, history, given(evaluate, locals()), available)
     item_weights = _respelled_weights(item_weights, job.dataset)
-    job.options |= {
-        "available": available,
-        "weights": {str(item): w for item, w in item_weights.items()} or None,
-    }
-    for name in set(job.reading.group_by) & set(evaluation.COLUMNS):
+    shown_weights = {str(item): weight for item, weight in item_weights.items()}
+    job.options |= {"available": available, "weights": shown_weights or None}
+    for name in set(job.reading.group_by) & set(recommender.EVALUATION_COLUMNS):
         raise OptionError(f"An evaluation has a column {name!r} of its own. Rename the `group_by` column.")
-    table = job.gather(ITEMS, *([available] if available else []))
-    table = _with_offers(table, available, job.reading) if available else table
-    keys, groups = job.index(table, held_out=1)
+    table, keys, groups = job.index(held_out=1, available=available)
     job.report.notes += unknown_item_notes(table, {"weights": list(item_weights)})
-    trials = evaluation.prepare(keys, groups, available, item_weights)
+    trials = recommender.trials_of(keys, groups, available, item_weights)
     backend, baskets = job.backend, job.report.baskets
     with backend.working("evaluate"):
-        scoring = partial(evaluation.score_range, deadline=job.deadline)
-        *columns, nodes = backend.map_ranges(
-            scoring, trials, baskets, evaluation.SCORED, job.execution
-        ).columns
+        scoring = partial(recommender.score_range, deadline=job.deadline)
+        scored = backend.map_ranges(scoring, trials, baskets, recommender.SCORED, job.execution)
+    *columns, nodes = scored.columns
     scores = np.array(columns)
-    rows = evaluation.means_by_group(keys, trials, scores)
+    rows = recommender.means_by_group(keys, trials, scores)
     job.finish(backend, baskets, int(scores[0].sum()), int(np.sum(nodes)))
     job.report.patterns = len(keys) if job.reading.group_by else 1
     means = (math.fsum(each) / (len(each) or math.nan) for each in scores[1:])
@@ -175,7 +169,7 @@ class _Job:
                 f"`{name}` does not apply to {self.miner}, which finds one itemset a query. Leave it out."
             )
         owners = (specification, InputOptions, Dofia, Constraints, Execution)
-        own, reading, self.goal, constraints, self.execution = split_keywords(options, *owners)
+        own, reading, self.goal, constraints, self.execution = checks.split_keywords(options, *owners)
         self.method = own.method
         self.reading = all_options(history, reading)
         self.deadline = deadline_of(self.execution)
@@ -188,19 +182,22 @@ class _Job:
         self.options |= {"time_limit": self.execution.time_limit}
         del self.options["k"]
 
-    def gather(self, *lists: str) -> pa.Table:
-        return self.backend.gather_history(self.dataset.rows, lists, self.execution)
-
-    def index(self, table: pa.Table, held_out: int) -> tuple[pa.Table, list[Group]]:
+    def index(self, held_out: int, available: str | None = None) -> tuple[pa.Table, pa.Table, list[Group]]:
+        """The whole history, and the keys and indexes of its groups."""
+        lists = (ITEMS, available) if available else (ITEMS,)
+        table = self.backend.gather_history(self.dataset.rows, lists, self.execution)
+        table = _with_offers(table, available, self.reading) if available else table
         read = time.perf_counter()
         keys, groups = index_groups(table, self.reading.group_by, self.query, self.method, held_out)
-        self.report = report_on(self.miner, keys, groups, self.execution)
+        reports = [group.report(self.miner) for group in groups]
+        self.report = join_reports(reports, groups=len(keys) if self.reading.group_by else None)
+        require_baskets(self.report.baskets, self.execution)
         self.report.options = self.options
         self.report.notes = [*self.dataset.notes, *unknown_item_notes(table, named_in(self.query))]
         self.report.timings = {"read": read - self.started, "encode": time.perf_counter() - read}
         if self.execution.progress:
             self.execution.progress("search", None)
-        return keys, groups
+        return table, keys, groups
 
     def finish(self, backend: Backend, queries: int, answered: int, nodes: int) -> None:
         report, total = self.report, time.perf_counter() - self.started
@@ -267,12 +264,11 @@ def _with_offers(table: pa.Table, available: str, reading: InputOptions) -> pa.T
 
 
 def _checked_weights(weights: Any) -> dict[Any, float]:
-    if weights is not None and not hasattr(weights, "items"):
+    if weights is None:
+        return {}
+    if not hasattr(weights, "items"):
         raise OptionError(f"`weights` must map items to numbers, as a dict does, not be {weights!r}.")
-    return {
-        item: checks.number("weights", weight)
-        for item, weight in (() if weights is None else weights.items())
-    }
+    return {item: checks.number("weights", weight) for item, weight in weights.items()}
 
 
 def _respelled_weights(weights: dict[Any, float], history: Dataset) -> dict[Any, float]:

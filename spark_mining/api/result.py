@@ -1,19 +1,22 @@
-"""What a miner returns."""
+"""What a miner returns, and `load` opens again."""
 
 import os
 from collections.abc import Callable, Sized
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from weakref import WeakSet
 
+import numpy as np
 import pyarrow as pa
 
 from spark_mining.backends import backend_for
 from spark_mining.backends.interface import Backend
-from spark_mining.backends.tables import Holdings, to_pandas
+from spark_mining.backends.tables import to_pandas
 from spark_mining.data import checks
 from spark_mining.data.errors import MiningError, OptionError
+from spark_mining.data.launch import check_session
 from spark_mining.data.results import Mined
 from spark_mining.io.writers import saved
 
@@ -99,13 +102,21 @@ class Result:
         `mask` is a Series, array or list of booleans in the order of `to_pandas()` or, on Spark, also a
         condition on `patterns`. There the two results share their rows until both are closed.
         """
-        from spark_mining.api.selecting import select
-
         if self._released:
             raise MiningError(_CLOSED)
         # A condition names the columns of `patterns`, which may be a copy of rows that are held here.
-        rows = self.patterns if self.backend.is_condition(mask) else self.mined.rows
-        selection = Result(select(replace(self.mined, rows=rows), mask), self._release, self.backend)
+        is_condition = self.backend.is_condition(mask)
+        every = self.patterns if is_condition else self.mined.rows
+        backend, details = backend_for(every), dict(self.mined.details)
+        mask = mask if is_condition else _as_booleans(mask, len(self))
+        rows = backend.filtered(every, mask)
+        count = backend.count(rows) if is_condition else int(mask.sum())
+        report = replace(deepcopy(self.report), patterns=count)
+        report.notes.append(f"`select` kept {count:,} of {len(self):,} rows.")
+        if "picks" in details and "all_picks" not in details:
+            # A pick is explained by the picks before it, whether or not those were kept.
+            details["all_picks"] = backend.to_arrow(every)
+        selection = Result(Mined(rows, report, self.mined.group_by, details), self._release, self.backend)
         if self._sharing is not None:
             selection._sharing = self._sharing
             self._sharing.add(selection)
@@ -206,11 +217,6 @@ class Result:
             if not self._sharing:
                 release()
 
-    def _hand_over(self, held: Holdings) -> None:
-        """Make these rows part of what is kept for another result."""
-        if self._release is not None:
-            held.append(self.close)
-
     def __enter__(self) -> Self:
         return self
 
@@ -219,3 +225,35 @@ class Result:
 
     def __len__(self) -> int:
         return self.report.patterns
+
+
+def load(path: str | os.PathLike[str], *, spark: Any = None) -> Result:
+    """The result that `Result.save` or a Spark ML model wrote.
+
+    With a SparkSession as `spark`, its executors read the path and `patterns` is a Spark DataFrame.
+    Otherwise the path is a local folder, and no JVM is needed wherever the result was mined.
+    """
+    path = saved.as_path(path)
+    check_session(spark)
+    contents, release = backend_for(spark).load(path)
+    return Result(saved.unpack(contents, path), release)
+
+
+def _as_booleans(mask: Any, rows: int) -> np.ndarray:
+    """As in pandas, a missing value keeps no row, and a Series that was sorted is matched by its index."""
+    import pandas as pd
+
+    if isinstance(mask, pd.Series) and mask.index.sort_values().equals(pd.RangeIndex(rows)):
+        mask = mask.sort_index()
+    wanted = "`mask` must hold true or false for each row, as in result.to_pandas()['count'] > 10"
+    if not pd.api.types.is_list_like(mask, allow_sets=False) or isinstance(mask, dict | pd.DataFrame):
+        raise OptionError(f"{wanted}, and not be a {type(mask).__name__}.")
+    try:
+        values = pa.array(mask, from_pandas=True)
+    except (pa.ArrowException, TypeError) as error:
+        raise OptionError(f"{wanted} ({error}).") from None
+    if len(values) != rows:
+        raise OptionError(f"`mask` has {len(values):,} values, but the result has {rows:,} rows.")
+    if rows and not pa.types.is_boolean(values.type):
+        raise OptionError(f"{wanted}, and not values of type {values.type}.")
+    return np.asarray(values.cast(pa.bool_()).fill_null(False))

@@ -1,8 +1,8 @@
 """Association rules."""
 
-import dataclasses
 import time
 from contextlib import nullcontext
+from dataclasses import asdict, replace
 from typing import Any, Unpack
 
 from spark_mining.api.miners import Columns, MoreOptions, documented, given, mine
@@ -10,13 +10,12 @@ from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
 from spark_mining.backends.tables import Holdings
 from spark_mining.data.checks import split_keywords
-from spark_mining.data.dataset import Dataset
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints
 from spark_mining.data.results import Report
 from spark_mining.io.inputs import all_options, as_dataset, respelled, spelled_as_in
 from spark_mining.io.options import InputOptions
-from spark_mining.miners.rules import RuleItemsets, Rules
+from spark_mining.miners.rules import SIDE_OPTIONS, RuleItemsets, Rules
 from spark_mining.miners.rules.derivation import Derivation
 
 
@@ -61,55 +60,40 @@ def rules(
     goal.check(asked)
     started = time.perf_counter()
     dataset = as_dataset(data, reading, storage=backend_for(data))
-    derivation = Derivation(_respelled(goal, dataset), respelled(asked, dataset), execution.max_patterns)
-    needed = derivation.goal.itemsets_needed(derivation.asked)
+    sides: dict[str, Any] = {name: spelled_as_in(dataset, getattr(goal, name)) for name in SIDE_OPTIONS}
+    goal, asked = replace(goal, **sides), respelled(asked, dataset)
+    derivation = Derivation(goal, asked, execution.max_patterns)
     keywords = {name: value for name, value in keywords.items() if name not in goal.options()}
-    keywords |= dataclasses.asdict(reading) | dataclasses.asdict(needed)
+    keywords |= asdict(reading) | asdict(goal.itemsets_needed(asked))
     backend = backend_for(dataset.rows)
     # Sides that were not mined are counted in a second pass, by which time the source may differ.
     is_one_pass = derivation.mines_every_side and execution.time_limit is None
     with Holdings() as held, nullcontext(dataset) if is_one_pass else backend.steady(dataset) as dataset:
         read_at = time.perf_counter()
-        itemsets = mine(dataset, RuleItemsets(rules=derivation.goal), keywords)
-        itemsets._hand_over(held)  # Rules that a cluster loses are made again from their itemsets.
+        itemsets = mine(dataset, RuleItemsets(rules=goal), keywords)
+        if itemsets._release is not None:  # Rules that a cluster loses are made again from their itemsets.
+            held.append(itemsets.close)
         mined_at = time.perf_counter()
         rows, found = derivation.derive(backend, itemsets.mined, dataset.rows, held)
-    report = _report(itemsets.report, derivation, found)
-    ended = time.perf_counter()
+    report, ended = itemsets.report, time.perf_counter()
+    _report_rules(report, derivation, found)
     del report.timings["total"]
     report.timings |= {"read": read_at - started, "rules": ended - mined_at, "total": ended - started}
-    return Result(
-        dataclasses.replace(itemsets.mined, rows=rows, report=report), held.release if held else None, backend
-    )
+    return Result(replace(itemsets.mined, rows=rows), held.release if held else None, backend)
 
 
-def _respelled(goal: Rules, dataset: Dataset) -> Rules:
-    """With its items spelled as reading spells the data's."""
-    left, right = (
-        spelled_as_in(dataset, items) for items in (goal.antecedent_contains, goal.consequent_contains)
-    )
-    return dataclasses.replace(goal, antecedent_contains=left, consequent_contains=right)
-
-
-def _report(mined: Report, derivation: Derivation, found: int) -> Report:
-    asked = dataclasses.asdict(derivation.goal) | dataclasses.asdict(derivation.asked)
+def _report_rules(report: Report, derivation: Derivation, found: int) -> None:
+    """Turn the report on the itemsets into one on their rules."""
+    asked = asdict(derivation.goal) | asdict(derivation.asked)
     # The itemsets were mined with all required items as `must_contain`, so an empty result blames that.
-    required = [
-        name for name in ("must_contain", "antecedent_contains", "consequent_contains") if asked[name]
-    ]
-    notes = list(mined.notes)
-    if notes and notes[-1].startswith("There are no patterns"):
+    required = [name for name in ("must_contain", *SIDE_OPTIONS) if asked[name]]
+    if (notes := report.notes) and notes[-1].startswith("There are no patterns"):
         notes[-1] = notes[-1].replace("`must_contain`", " and ".join(map("`{}`".format, required)))
-    if mined.patterns and not found:
+    if report.patterns and not found:
         notes.append(
-            f"No rule from the {mined.patterns:,} frequent itemsets passes. "
+            f"No rule from the {report.patterns:,} frequent itemsets passes. "
             "Lower `min_confidence` or `min_support`, or loosen the other limits."
         )
-    return dataclasses.replace(
-        mined,
-        miner="rules",
-        options=mined.options | asked,
-        patterns=found,
-        notes=notes,
-        counters=mined.counters | {"itemsets": mined.patterns},
-    )
+    report.options |= asked
+    report.counters["itemsets"] = report.patterns
+    report.miner, report.patterns = "rules", found

@@ -37,11 +37,9 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The column as one array, which is a copy only if it has several chunks."""
     if isinstance(column, pa.Array):
         return column
-    return (
-        column.chunk(0)
-        if column.num_chunks == 1
-        else pa.concat_arrays([pa.nulls(0, column.type), *column.chunks])
-    )
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    return pa.concat_arrays([pa.nulls(0, column.type), *column.chunks])
 
 
 def indices_or(indices: pa.Array, missing: int) -> np.ndarray:

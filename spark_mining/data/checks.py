@@ -5,7 +5,7 @@ import difflib
 import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -57,6 +57,11 @@ def choice(name: str, value: Any, choices: Iterable[str]) -> str:
     return value
 
 
+def optional(check: Callable[..., Any], name: str, value: Any, *limits: float, **named: Any) -> Any:
+    """A check of an option that may also be None."""
+    return None if value is None else check(name, value, *limits, **named)
+
+
 def several(value: Any) -> tuple[Any, ...]:
     """A list option as a tuple. One value, text too, stands for a list of one."""
     if value is None:
@@ -84,9 +89,6 @@ def split_keywords(options: Mapping[str, Any], *owners: type) -> list[Any]:
     ]
 
 
-# A scheme has two letters or more, so that C:/data is a path.
-_URI = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:/")
-
-
 def is_uri(path: str) -> bool:
-    return _URI.match(path) is not None
+    """A scheme has two letters or more, so that C:/data is a path."""
+    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", path) is not None

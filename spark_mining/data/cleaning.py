@@ -39,9 +39,7 @@ class ItemCounts:
     def commonest(self, limit: int) -> list[tuple[Any, int]]:
         """Items with their counts, by falling count and then by label."""
         common = self.counts >= np.sort(self.counts)[-limit:].min(initial=np.iinfo(np.int64).max)
-        table = pa.table(
-            {"label": self.labels.filter(to_arrow(common)), "count": to_arrow(self.counts[common])}
-        )
+        table = pa.table({"label": self.labels, "count": to_arrow(self.counts)}).filter(to_arrow(common))
         best = table.sort_by([("count", "descending"), ("label", "ascending")])[:limit]
         return list(zip(best["label"].to_pylist(), best["count"].to_pylist(), strict=True))
 
@@ -199,12 +197,10 @@ def recoded(rows: Ragged, codes: np.ndarray) -> tuple[Ragged, np.ndarray]:
 
 def as_labels(values: Sequence[Any], kind: pa.DataType) -> list[pa.Array | None]:
     """Items named in an option, in the data's type, so that "7" finds 7. None if there is no such value."""
-    labels: list[pa.Array | None] = []
-    for value in values:
-        label = None
+    labels: list[pa.Array | None] = [None] * len(values)
+    for place, value in enumerate(values):
         with suppress(*_CAST_ERRORS):
-            label = pa.array([value]).cast(kind)
-        labels.append(label)
+            labels[place] = pa.array([value]).cast(kind)
     return labels
 
 

@@ -48,8 +48,7 @@ class BasketRecords(NamedTuple):
 
     @classmethod
     def of(cls, table: pa.Table) -> "BasketRecords":
-        present = record_columns(table.column_names)
-        return cls(*(table[name] if name in present else None for name in RECORD_COLUMNS))
+        return cls(*(table[name] if name in table.column_names else None for name in RECORD_COLUMNS))
 
 
 def record_columns(names: Sequence[str]) -> list[str]:

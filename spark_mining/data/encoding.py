@@ -76,10 +76,8 @@ def fingerprint(baskets: Baskets) -> int:
 def hashes_of(baskets: Baskets) -> np.ndarray:
     hashes = np.empty(len(baskets.weights), np.int64)
     kinds = (np.int64, np.int32, np.int64, np.int32)
-    hash_rows(
-        Baskets(*(np.require(array, kind, ["C", "W"]) for array, kind in zip(baskets, kinds, strict=True))),
-        hashes,
-    )
+    arrays = (np.require(array, kind, ["C", "W"]) for array, kind in zip(baskets, kinds, strict=True))
+    hash_rows(Baskets(*arrays), hashes)
     return hashes
 
 

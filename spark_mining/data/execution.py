@@ -49,10 +49,8 @@ class Execution:
 
     def __post_init__(self) -> None:
         for name in ("threads", "tasks", "task_budget"):
-            if getattr(self, name) is not None:
-                setattr(self, name, checks.whole_number(name, getattr(self, name)))
-        if self.time_limit is not None:
-            self.time_limit = checks.number("time_limit", self.time_limit, zero=False)
+            setattr(self, name, checks.optional(checks.whole_number, name, getattr(self, name)))
+        self.time_limit = checks.optional(checks.number, "time_limit", self.time_limit, zero=False)
         if self.checkpoint is not None:
             if is_uri(os.fspath(self.checkpoint)):
                 raise OptionError(
@@ -64,7 +62,3 @@ class Execution:
         self.max_projection_cells = checks.whole_number("max_projection_cells", self.max_projection_cells)
         self.allow_empty = checks.flag("allow_empty", self.allow_empty)
         checks.choice("shipping", self.shipping, SHIPPING)
-
-    def limits(self) -> dict[str, float | None]:
-        """The options that can end a run early, for its report."""
-        return {"time_limit": self.time_limit, "max_patterns": self.max_patterns}

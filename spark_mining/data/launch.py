@@ -35,6 +35,6 @@ def require_pyspark(subject: str) -> None:
 
 
 def check_session(spark: Any) -> None:
-    if not hasattr(spark, "createDataFrame"):
+    if spark is not None and not hasattr(spark, "createDataFrame"):
         require_pyspark("`spark`")
         raise OptionError(f"`spark` must be a SparkSession, not {spark!r}.")

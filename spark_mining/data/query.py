@@ -6,8 +6,7 @@ from fractions import Fraction
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
-from spark_mining.data import checks
-from spark_mining.data.checks import option
+from spark_mining.data.checks import number, option, optional, several, whole_number
 from spark_mining.data.errors import OptionError
 
 LOWEST_DEFAULT_COUNT = 2
@@ -44,19 +43,15 @@ class Constraints:
     def __post_init__(self) -> None:
         if self.min_support is not None and self.min_count is not None:
             raise OptionError("Give `min_support` or `min_count`, not both.")
-        if self.min_support is not None:
-            self.min_support = checks.number("min_support", self.min_support, most=1, zero=False)
-        if self.min_count is not None:
-            self.min_count = checks.whole_number("min_count", self.min_count)
-        self.min_size = checks.whole_number("min_size", 1 if self.min_size is None else self.min_size)
-        if self.max_size is not None:
-            self.max_size = checks.whole_number("max_size", self.max_size, least=self.min_size)
-        if self.max_basket_size is not None:
-            self.max_basket_size = checks.whole_number("max_basket_size", self.max_basket_size)
-        self.must_contain = checks.several(self.must_contain)
-        self.exclude = checks.several(self.exclude)
+        self.min_support = optional(number, "min_support", self.min_support, most=1, zero=False)
+        self.min_count = optional(whole_number, "min_count", self.min_count)
+        self.min_size = whole_number("min_size", 1 if self.min_size is None else self.min_size)
+        self.max_size = optional(whole_number, "max_size", self.max_size, least=self.min_size)
+        self.max_basket_size = optional(whole_number, "max_basket_size", self.max_basket_size)
+        self.must_contain = several(self.must_contain)
+        self.exclude = several(self.exclude)
         if self.within is not None:
-            self.within = checks.several(self.within)
+            self.within = several(self.within)
         for item in self.must_contain:
             if item in self.exclude:
                 raise OptionError(f"{item!r} is in both `must_contain` and `exclude`. Remove it from one.")

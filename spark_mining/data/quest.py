@@ -1,7 +1,6 @@
 """Synthetic baskets in the manner of IBM's Quest generator."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -31,7 +30,7 @@ INTACTNESS_MEAN = 0.75
 INTACTNESS_VARIANCE = 0.1
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Quest:
     """A synthetic data set. The defaults are the DOFIA paper's N, L, I, PL and PN."""
 
@@ -62,10 +61,6 @@ class Quest:
     @property
     def blocks(self) -> int:
         return math.ceil(self.baskets / BLOCK_BASKETS)
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """Every basket in order, with one block in memory at a time."""
-        return map(self.block, range(self.blocks))
 
     def block(self, index: int) -> pa.RecordBatch:
         from spark_mining.kernels.synthetic import fill_baskets

@@ -120,22 +120,18 @@ def _join(keys: pa.Table, parts: Sequence[Mined]) -> Mined:
     details = {name: with_keys(keys, [part.details[name] for part in parts]) for name in parts[0].details}
     facts = {"baskets": "baskets", "distinct_items": "items", "min_count": "min_count"}
     facts |= {"complete": "complete", "stop_reason": "stop_reason"}
-    columns = [
-        pa.array([getattr(report, field) for report in reports])[: len(keys)] for field in facts.values()
-    ]
-    details["groups"] = pa.table(keys.columns + columns, names=keys.column_names + list(facts))
-    report = join_reports(reports)
-    report.groups = len(keys)
+    columns = [pa.array([getattr(report, field) for report in reports]) for field in facts.values()]
+    own = [column[: len(keys)] for column in columns]
+    details["groups"] = pa.table(keys.columns + own, names=keys.column_names + list(facts))
+    report = join_reports(reports, groups=len(keys))
     if empty := sum(not each.patterns for each in reports[: len(keys)]):
         example = next(each for each in reports if not each.patterns)
-        report.notes = [
-            f"{empty:,} of {len(keys):,} groups have no patterns. In the first:",
-            *example.notes[-1:],
-        ]
+        summary = f"{empty:,} of {len(keys):,} groups have no patterns. In the first:"
+        report.notes = [summary, *example.notes[-1:]]
     return Mined(with_keys(keys, [part.rows for part in parts]), report, tuple(keys.column_names), details)
 
 
-def join_reports(reports: Sequence[Report]) -> Report:
+def join_reports(reports: Sequence[Report], groups: int | None) -> Report:
     """The report of several groups together."""
 
     def added(field: str) -> dict:
@@ -145,19 +141,18 @@ def join_reports(reports: Sequence[Report]) -> Report:
         return dict(total)
 
     reasons = Counter(report.stop_reason for report in reports)
+    complete = "time_limit" not in reasons
     return Report(
         miner=reports[0].miner,
         runner=reports[0].runner,
         baskets=sum(report.baskets for report in reports),
         items=max(report.items for report in reports),
-        groups=len(reports),
+        groups=groups,
         min_count=max(report.min_count for report in reports),
         patterns=sum(report.patterns for report in reports),
         nodes=sum(report.nodes for report in reports),
-        complete="time_limit" not in reasons,
-        stop_reason="time_limit"
-        if "time_limit" in reasons
-        else max(sorted(reasons), key=reasons.__getitem__),
+        complete=complete,
+        stop_reason=max(sorted(reasons), key=reasons.__getitem__) if complete else "time_limit",
         dropped=added("dropped"),
         timings=added("timings"),
         counters=added("counters"),

@@ -158,7 +158,5 @@ class Matcher:
         return counts
 
     def _held(self, baskets: pa.Table) -> Iterator[tuple[int, Ragged]]:
-        book = self.codebook
-        return held_patterns(
-            self._forest, book.groups(baskets), book.baskets(baskets[ITEMS]), len(book.labels)
-        )
+        groups, coded = self.codebook.groups(baskets), self.codebook.baskets(baskets[ITEMS])
+        return held_patterns(self._forest, groups, coded, len(self.codebook.labels))

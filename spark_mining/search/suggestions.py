@@ -19,12 +19,10 @@ class _RuleOffers:
 
     def __init__(self, catalog: Catalog, weights: np.ndarray) -> None:
         best_first = np.argsort(-weights, kind="stable").astype(np.int32)
-        antecedents = catalog.lists[ANTECEDENT].take(best_first)
+        antecedents, consequents = catalog.lists[ANTECEDENT].take(best_first), catalog.lists[CONSEQUENT]
         forest = build_forest(catalog.groups[best_first], antecedents, catalog.codebook.group_count)
         order = best_first[forest.order]
-        self.offers = Offers(
-            catalog.lists[CONSEQUENT], weights, forest.first, forest.stop, order, weights[order]
-        )
+        self.offers = Offers(consequents, weights, forest.first, forest.stop, order, weights[order])
         # A basket is to be matched with lists and not with rules, so each node stands for itself.
         nodes = np.arange(len(forest.item), dtype=np.int32)
         self._forest = forest._replace(first=nodes, stop=nodes + (forest.first < forest.stop), order=nodes)
@@ -63,9 +61,8 @@ class _ItemsetOffers:
 
 def _rarer_items(itemsets: Ragged, owners: np.ndarray) -> np.ndarray:
     """For each item of each itemset, how many of the others are in fewer itemsets, with ties in order."""
-    rarest_first = np.argsort(
-        owners.astype(np.int64) << 32 | np.bincount(itemsets.values)[itemsets.values], kind="stable"
-    )
+    holders = np.bincount(itemsets.values)[itemsets.values]
+    rarest_first = np.argsort(owners.astype(np.int64) << 32 | holders, kind="stable")
     places = np.empty(len(owners), np.int64)
     places[rarest_first] = np.arange(len(owners)) - itemsets.offsets[owners]
     return places
@@ -114,15 +111,9 @@ class Suggester:
 
     def __init__(self, chooser: Chooser, limit: int) -> None:
         self._chooser, self._limit, self.codebook = chooser, limit, chooser.catalog.codebook
-        self.schema = pa.schema(
-            {
-                "rank": pa.int32(),
-                "item": self.codebook.labels.type,
-                "score": pa.float64(),
-                "pattern_id": pa.int32(),
-                "pattern": chooser.catalog.pattern_type,
-            }
-        )
+        suggestion = {"rank": pa.int32(), "item": self.codebook.labels.type, "score": pa.float64()}
+        reason = {"pattern_id": pa.int32(), "pattern": chooser.catalog.pattern_type}
+        self.schema = pa.schema(suggestion | reason)
 
     def apply(self, baskets: pa.Table) -> Answers:
         catalog = self._chooser.catalog

@@ -10,12 +10,19 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_mining.data.arrow import to_numpy
 from spark_mining.data.encoding import Vocabulary
 from spark_mining.data.errors import LimitError
 from spark_mining.data.query import Query, count_for_support
-from spark_mining.miners.itemsets.costs import bytes_of_labels, memory_left
 from spark_mining.search.objective import Search
 from spark_mining.search.rounds import Rounds
 from spark_mining.search.runner import Runner
@@ -30,6 +37,7 @@ _TRIAL_SHARE, _LAST_TRIAL_SHARE = 1 / 32, 1 / 4
 _OVERSHOOT = 0.05
 # Bisecting a threshold ends once its odds are known to within this factor.
 _CLOSE_ENOUGH = 1.15
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class _Meter:
 
     def __init__(self, runner: Runner, vocabulary: Vocabulary, limit: Cost, is_trial: bool) -> None:
         self._runner, self._limit, self._is_trial = runner, limit, is_trial
-        self._label_bytes = bytes_of_labels(vocabulary.labels)
+        self._label_bytes = _bytes_of_labels(vocabulary.labels)
         self.spent = Cost()
 
     def __getattr__(self, name: str) -> Any:
@@ -112,6 +120,34 @@ def within_limits(
         raise LimitError(f"{cause} {advice.sentence()} {remedy}") from None
 
 
+def _bytes_of_labels(labels: pa.Array) -> np.ndarray:
+    """What each label takes in a column of items. Text has an offset as well."""
+    try:
+        return np.full(len(labels), max(1, labels.type.bit_width // 8))
+    except ValueError:
+        return to_numpy(pc.binary_length(labels)) + 4
+
+
+def memory_left() -> float:
+    """The bytes that this process could still take. Others' use is left out, so a rerun decides alike."""
+    process = psutil.Process()
+    used = process.memory_info()
+    left = _capacity() - used.rss
+    if sys.platform == "linux":
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.rss)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                left = min(left, limit - taken)
+    return max(0, left)
+
+
+@cache
+def _capacity() -> int:
+    """The machine's memory and swap, or less in a container."""
+    limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.is_file()]
+    whole = psutil.virtual_memory().total + psutil.swap_memory().total
+    return min([whole, *(int(limit) for limit in limits if limit.isdigit())])
+
+
 def trial_limit(limit: Cost, work: float) -> Cost:
     """Well inside every limit, so that trials are quick and their advice holds even if all rules pass."""
     return replace(limit, rules=limit.patterns, memory=limit.memory / 4, work=work)
@@ -148,13 +184,10 @@ class Advice:
     """None if groups of different sizes must share the threshold."""
 
     def sentence(self) -> str:
-        fitting = " or with ".join(filter(None, (self._threshold(), self._size(_TRIAL_SHARE))))
-        fitting = fitting or self._size(_LAST_TRIAL_SHARE) or ""
-        return (
-            f"It fits with {fitting}."
-            if fitting
-            else "Raise the threshold, or narrow the items with `within`."
-        )
+        fitting: str | None = " or with ".join(filter(None, (self._threshold(), self._size(_TRIAL_SHARE))))
+        if fitting := fitting or self._size(_LAST_TRIAL_SHARE):
+            return f"It fits with {fitting}."
+        return "Raise the threshold, or narrow the items with `within`."
 
     @property
     def _max_size(self) -> int:
@@ -194,9 +227,8 @@ class Advice:
         if self.query.goal.name == "maximal":
             return None  # A limit on size would drop its itemsets, and not shorten them.
         asked, best, work = self.query.constraints, None, 0.0
-        for size in range(
-            max(self.wording.least_size, asked.min_size, len(asked.must_contain)), self._max_size
-        ):
+        smallest = max(self.wording.least_size, asked.min_size, len(asked.must_contain))
+        for size in range(smallest, self._max_size):
             if work > ALLOWANCE * _TRIAL_SHARE or (cost := self.trial(self.min_count, size, share)) is None:
                 break
             work += cost.work + ALLOWANCE * _TRIAL_SHARE / 16

@@ -10,6 +10,8 @@ from spark_mining.data.errors import OptionError
 from spark_mining.data.query import Constraints, Goal
 from spark_mining.miners.itemsets import Frequent
 
+SIDE_OPTIONS = ("antecedent_contains", "consequent_contains")
+
 
 @dataclass(kw_only=True)
 class Rules(Goal):
@@ -55,12 +57,9 @@ class Rules(Goal):
     def __post_init__(self) -> None:
         self.min_confidence = checks.number("min_confidence", self.min_confidence, most=1)
         for name in ("min_lift", "min_conviction"):
-            if getattr(self, name) is not None:
-                setattr(self, name, checks.number(name, getattr(self, name)))
-        if self.min_leverage is not None:
-            self.min_leverage = _between("min_leverage", self.min_leverage, -0.25, 0.25)
-        if self.max_log10_p is not None:
-            self.max_log10_p = _between("max_log10_p", self.max_log10_p, float("-inf"), 0)
+            setattr(self, name, checks.optional(checks.number, name, getattr(self, name)))
+        self.min_leverage = checks.optional(_between, "min_leverage", self.min_leverage, -0.25, 0.25)
+        self.max_log10_p = checks.optional(_between, "max_log10_p", self.max_log10_p, float("-inf"), 0)
         self.antecedent_contains = tuple(dict.fromkeys(checks.several(self.antecedent_contains)))
         self.consequent_contains = tuple(dict.fromkeys(checks.several(self.consequent_contains)))
         for item in self.antecedent_contains:
@@ -69,17 +68,15 @@ class Rules(Goal):
                     f"{item!r} is in both `antecedent_contains` and `consequent_contains`. "
                     "Remove it from one, or use `must_contain` to allow either side."
                 )
-        if self.max_consequent_size is not None:
+        if (most := self.max_consequent_size) is not None:
             least = max(1, len(self.consequent_contains))
-            self.max_consequent_size = checks.whole_number(
-                "max_consequent_size", self.max_consequent_size, least
-            )
+            self.max_consequent_size = checks.whole_number("max_consequent_size", most, least)
 
     def itemsets_needed(self, asked: Constraints) -> Constraints:
         """What to mine: the itemsets that rules are cut from, and the next smaller for their counts."""
         if asked.max_size == 1:
             raise OptionError("A rule has an item on each side, so `max_size` must be at least 2.")
-        for name in ("antecedent_contains", "consequent_contains"):
+        for name in SIDE_OPTIONS:
             for item in getattr(self, name):
                 if item in asked.exclude:
                     raise OptionError(f"{item!r} is in both `{name}` and `exclude`. Remove it from one.")

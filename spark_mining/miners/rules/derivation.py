@@ -21,8 +21,7 @@ from spark_mining.data.query import Constraints, Query
 from spark_mining.data.results import Mined
 from spark_mining.kernels.arrays import Ragged
 from spark_mining.kernels.binomial import log_tails
-from spark_mining.miners.itemsets.costs import memory_left
-from spark_mining.miners.itemsets.limits import ALLOWANCE, Advice, trial_limit
+from spark_mining.miners.itemsets.limits import ALLOWANCE, Advice, memory_left, trial_limit
 from spark_mining.miners.rules import RuleItemsets, Rules
 from spark_mining.miners.rules.objective import WORDING, cost_with_rules
 from spark_mining.search.groups import group_name
@@ -144,12 +143,9 @@ class Derivation:
             cost = cost_of((counts >= min_count) & (sizes <= max_size))
             return None if cost.exceeds(trial_limit(limit, ALLOWANCE * share)) else cost
 
-        report, query = (
-            itemsets.report,
-            Query(RuleItemsets(rules=self.goal), self.goal.itemsets_needed(self.asked)),
-        )
-        baskets = None if itemsets.group_by else report.baskets
-        advice = Advice(trial, query, WORDING, report.min_count, int(counts.max(initial=0)), baskets)
+        query = Query(RuleItemsets(rules=self.goal), self.goal.itemsets_needed(self.asked))
+        baskets = None if itemsets.group_by else itemsets.report.baskets
+        advice = Advice(trial, query, WORDING, itemsets.report.min_count, int(counts.max(initial=0)), baskets)
         sentence = f"{advice.sentence()} Or raise `min_confidence`."
         if not itemsets.group_by:
             return sentence
@@ -165,9 +161,7 @@ def _cuts_of(catalog: Catalog, goal: Rules, min_size: int) -> Iterator[Cuts]:
     sizes = itemsets.sizes
     barred_left = is_among(catalog.codebook.labels, goal.consequent_contains)
     barred_right = is_among(catalog.codebook.labels, goal.antecedent_contains)
-    for size in np.flatnonzero(np.bincount(sizes)).tolist():
-        if size < min_size:
-            continue
+    for size in (min_size + np.flatnonzero(np.bincount(sizes)[min_size:])).tolist():
         rows = np.flatnonzero(sizes == size)
         for left, right in _column_choices(size, goal):
             step = max(1, CELLS_PER_BATCH // (len(left) * size))
@@ -179,9 +173,8 @@ def _cuts_of(catalog: Catalog, goal: Rules, min_size: int) -> Iterator[Cuts]:
                 sources = np.repeat(some, len(left))
                 if goal.antecedent_contains or goal.consequent_contains:
                     allowed = ~(barred_left[antecedents].any(1) | barred_right[consequents].any(1))
-                    sources, antecedents, consequents = (
-                        each[allowed] for each in (sources, antecedents, consequents)
-                    )
+                    sources = sources[allowed]
+                    antecedents, consequents = antecedents[allowed], consequents[allowed]
                 yield Cuts(sources, _as_ragged(antecedents), _as_ragged(consequents))
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from spark_mining.data.patterns import Patterns
-from spark_mining.miners.itemsets.costs import CELL_WORK, cost_of_itemsets, sizes_of_finds
 from spark_mining.miners.itemsets.limits import Wording
-from spark_mining.miners.itemsets.objective import ItemsetsObjective
+from spark_mining.miners.itemsets.objective import CELL_WORK, ItemsetsObjective, cost_of_itemsets
 from spark_mining.miners.rules import RuleItemsets, Rules
 from spark_mining.search.tasks import Cost
 
@@ -29,7 +28,7 @@ class RuleItemsetsObjective(ItemsetsObjective):
     wording = WORDING
 
     def cost_of_rows(self, found: Patterns) -> Cost:
-        cost = cost_with_rules(self.goal.rules, *sizes_of_finds(self.search, found))
+        cost = cost_with_rules(self.goal.rules, *self.sizes_of(found))
         if len(self.search.required):
             # Each itemset has a side that was not mined, to be indexed and then matched with its baskets.
             matches = cost.patterns * float(found.counts.mean())

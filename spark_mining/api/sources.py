@@ -1,4 +1,4 @@
-"""Synthetic baskets, in this process or on Spark."""
+"""Data that is in no file: the tables of a catalog, and synthetic baskets."""
 
 from typing import Any
 
@@ -6,9 +6,17 @@ import pyarrow as pa
 
 from spark_mining.backends import backend_for
 from spark_mining.data import checks
-from spark_mining.data.checks import split_keywords
 from spark_mining.data.launch import check_session
 from spark_mining.data.quest import SCHEMA, Quest
+from spark_mining.io.options import InputOptions
+from spark_mining.io.readers.sources import Source
+
+
+def read_table(name: str, spark: Any, **options: Any) -> Source:
+    """A table or view of the session's catalog, as data for any miner."""
+    [reading] = checks.split_keywords(options, InputOptions)
+    check_session(spark)
+    return Source((name,), reading, spark, backend_for(spark).open_table(name))
 
 
 def generate(
@@ -28,22 +36,13 @@ def generate(
     result is an Arrow table or, given a SparkSession as `spark`, a lazy DataFrame of the same rows in the
     same order. A smaller `baskets` gives the first rows of a larger one.
     """
-    quest = Quest(
-        baskets=baskets,
-        mean_length=mean_length,
-        items=items,
-        pattern_length=pattern_length,
-        patterns=patterns,
-        seed=seed,
-    )
-    if spark is not None:
-        check_session(spark)
-    if partitions is not None:
-        partitions = checks.whole_number("partitions", partitions)
+    quest = Quest(baskets, mean_length, items, pattern_length, patterns, seed)
+    check_session(spark)
+    partitions = checks.optional(checks.whole_number, "partitions", partitions)
     return backend_for(spark).from_blocks(quest.block, quest.blocks, SCHEMA, partitions)
 
 
 def generate_batches(baskets: int = Quest.baskets, **options: Any) -> pa.RecordBatchReader:
     """The rows of `generate` as a stream of Arrow batches, for more baskets than memory holds."""
-    (quest,) = split_keywords({"baskets": baskets, **options}, Quest)
-    return pa.RecordBatchReader.from_batches(SCHEMA, quest.batches())
+    (quest,) = checks.split_keywords({"baskets": baskets, **options}, Quest)
+    return pa.RecordBatchReader.from_batches(SCHEMA, map(quest.block, range(quest.blocks)))
