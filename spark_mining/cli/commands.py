@@ -14,6 +14,7 @@ from spark_mining.data import __version__
 from spark_mining.data.errors import MiningError
 
 _INPUT_HELP = "INPUT is a file, a folder, a glob, - for standard input or, on Spark, a URI."
+_SET_HELP = "Fill in ${KEY}. May repeat."
 _EXIT_CODES = "Exit codes: 0 done, 2 bad options, 3 bad input, 4 a limit was reached, 1 anything else."
 
 
@@ -53,9 +54,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name == "run":
-            return click.Command(
-                "run", params=[*_RUN_OPTIONS, *_overrides()], callback=run_file, help=run_file.__doc__
-            )
+            return click.Command(name, params=_run_parameters(), callback=run_file, help=run_file.__doc__)
         return _command(name, commands()[name]) if name in commands() else super().get_command(ctx, name)
 
 
@@ -89,23 +88,19 @@ def _command(name: str, command: Command) -> click.Command:
     )
 
 
-def _overrides() -> list[click.Parameter]:
-    """Any command's options. Where two share a name, the first takes all that the second does."""
+def _run_parameters() -> list[click.Parameter]:
+    """Its own, and any command's. Where two share a name, the first takes all that the second does."""
     first: dict[str | None, click.Parameter] = {}
-    for option in _options(
-        (section for each in commands().values() for section in each.sections), hidden=True
-    ):
-        first.setdefault(option.name, option)
-    return [click.Option(["--input"], multiple=True, hidden=True), *first.values()]
-
-
-_RUN_OPTIONS = (
-    click.Argument(["file"], metavar="JOB.toml"),
-    click.Option(
-        ["--set", "settings"], multiple=True, metavar="KEY=VALUE", help="Fill in ${KEY}. May repeat."
-    ),
-    click.Option(["--check"], is_flag=True, help="Check the job and its parameters, and do no more."),
-)
+    for command in commands().values():
+        for option in _options(command.sections, hidden=True):
+            first.setdefault(option.name, option)
+    return [
+        click.Argument(["file"], metavar="JOB.toml"),
+        click.Option(["--set", "settings"], multiple=True, metavar="KEY=VALUE", help=_SET_HELP),
+        click.Option(["--check"], is_flag=True, help="Check the job and its parameters, and do no more."),
+        click.Option(["--input"], multiple=True, hidden=True),
+        *first.values(),
+    ]
 
 
 def run_file(file: str, settings: tuple[str, ...], check: bool, **values: Any) -> Job | None:
@@ -122,9 +117,7 @@ def run_file(file: str, settings: tuple[str, ...], check: bool, **values: Any) -
 @group.command("compile")
 def compile_ahead() -> None:
     """Compile the kernels now, as for a cluster image."""
-    from spark_mining.cli.progress import watching
-
-    with watching() as progress:
+    with messages.watching() as progress:
         progress("compile", None)
         from spark_mining.api.compile import compile_kernels
 

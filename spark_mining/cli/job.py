@@ -2,12 +2,12 @@
 
 import dataclasses
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from spark_mining.cli import options
-from spark_mining.cli.options import Option, Section
-from spark_mining.cli.source import InputPlace, Spark
+from spark_mining.cli.options import InputPlace, Option, Section, Spark
 from spark_mining.data import checks
 from spark_mining.data.checks import is_uri, refuse_unknown
 from spark_mining.data.dataset import ITEMS
@@ -69,9 +69,8 @@ def _command_of(specification: type[Goal]) -> Command:
         return Command(specification.summary, (own, *_MINING), specification.threshold_help)
     best_pattern = options.section_of("Options of dofia", Dofia).without("k")
     source = _SOURCE if specification is Evaluate else options.SOURCE
-    return Command(
-        specification.summary, (own, best_pattern, options.CONSTRAINTS, source, *_COMMON, _RECOMMENDING)
-    )
+    sections = (own, best_pattern, options.CONSTRAINTS, source, *_COMMON, _RECOMMENDING)
+    return Command(specification.summary, sections)
 
 
 class Job:
@@ -83,37 +82,28 @@ class Job:
         self.spark = Spark(**self._given_for(Spark))
         self.source = InputPlace(**self._given_for(InputPlace)) if self.command.reads else None
         self.reading = self._given_for(InputOptions) if self.command.reads else {}
-        own = {
-            *self._given_for(Destination),
-            *self._given_for(Spark),
-            *self._given_for(InputPlace),
-            *self.reading,
-        }
+        own = self._given_for(Destination, Spark, InputPlace) | self.reading
         self.keywords = {key: value for key, value in given.items() if key not in own}
         """For the function of the same name."""
         for section in self.command.sections:
             section.owner(**self._given_for(section.owner))
         InputOptions(**self.reading).check_complete()
-        self.goal = (
-            SPECIFICATIONS[name](**self._given_for(SPECIFICATIONS[name])) if name in SPECIFICATIONS else None
-        )
+        goal = SPECIFICATIONS.get(name)
+        self.goal = goal(**self._given_for(goal)) if goal else None
         if self.goal is not None:
             self.goal.check(Constraints(**self._given_for(Constraints)))
-        self._check_recommending()
+        if name == "recommend" and "queries" not in given:
+            raise OptionError("Give `queries`, a file of what is on offer in each query.")
+        if "weights" in self.keywords:
+            self.keywords["weights"] = dict(map(_weight, self.keywords["weights"]))
         self._check_format()
         self._check_runner()
         if self.destination.partition:
             refuse_shared_columns(self.destination.partition_values, self.columns())
 
-    def _given_for(self, owner: type) -> dict[str, Any]:
-        names = {field.name for field in dataclasses.fields(owner)}
+    def _given_for(self, *owners: type) -> dict[str, Any]:
+        names = {field.name for owner in owners for field in dataclasses.fields(owner)}
         return {key: value for key, value in self.given.items() if key in names}
-
-    def _check_recommending(self) -> None:
-        if self.name == "recommend" and "queries" not in self.given:
-            raise OptionError("Give `queries`, a file of what is on offer in each query.")
-        if "weights" in self.keywords:
-            self.keywords["weights"] = dict(map(_weight, self.keywords["weights"]))
 
     def _check_format(self) -> None:
         chosen = self.destination.format
@@ -129,10 +119,9 @@ class Job:
         needing: list[str] = [key for key in ("input_table", "output_table") if key in self.given]
         needing += ["output"] if is_uri(self.destination.output or "") else []
         if needing and not self.spark.wanted:
-            require_pyspark(f"`{needing[0]}` {self.given[needing[0]]}")
-            raise OptionError(
-                f"`{needing[0]}` {self.given[needing[0]]} needs Spark. Add `master`, or use spark-submit."
-            )
+            subject = f"`{needing[0]}` {self.given[needing[0]]}"
+            require_pyspark(subject)
+            raise OptionError(f"{subject} needs Spark. Add `master`, or use spark-submit.")
 
     def columns(self) -> list[str]:
         """The result's, known before mining so that an output can be refused early."""
@@ -145,9 +134,7 @@ class Job:
 
 def _weight(text: str) -> tuple[str, float]:
     item, _, number = text.rpartition("=")
-    try:
+    with suppress(ValueError):
         if item:
             return item, checks.number("weights", float(number))
-    except ValueError:
-        pass
     raise OptionError(f"`weights` takes ITEM=X, where X is a number of at least 0, not {text!r}.")

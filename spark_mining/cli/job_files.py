@@ -13,7 +13,6 @@ import click
 from spark_mining.cli.job import Job, commands
 from spark_mining.cli.options import Option
 from spark_mining.data import checks
-from spark_mining.data.checks import refuse_unknown
 from spark_mining.data.errors import OptionError
 
 _INPUT = Option("input", "PATH...", "")
@@ -47,7 +46,7 @@ def load(path: str, settings: Sequence[str], overrides: Mapping[str, Any]) -> Jo
         keys = {key.replace("-", "_"): value for key, value in table.items()}
         if len(keys) < len(table):
             raise OptionError("An option is given twice, with dashes and with underscores.")
-        refuse_unknown(keys, [*known, "command", "parameters"])
+        checks.refuse_unknown(keys, [*known, "command", "parameters"])
         parameters = _parameters(keys, defaults, settings)
         given = {key: _value(known[key], value, parameters) for key, value in keys.items()}
     except OptionError as error:
@@ -90,15 +89,14 @@ def _parameters(keys: Mapping[str, Any], defaults: Any, settings: Sequence[str])
 
 
 def _value(option: Option, value: Any, parameters: Mapping[str, str]) -> Any:
-    if option.repeats:
-        if isinstance(value, dict) and option.name == "bins":
-            value = [f"{column}={count}" for column, count in value.items()]
-        if isinstance(value, dict) and "=" in option.metavar:
-            raise OptionError(f'`{option.name}` takes a list such as ["{option.metavar[:-3]}"], not a table.')
-        return tuple(
-            _single(option, each, parameters) for each in (value if isinstance(value, list) else [value])
-        )
-    return _single(option, value, parameters)
+    if not option.repeats:
+        return _single(option, value, parameters)
+    if isinstance(value, dict) and option.name == "bins":
+        value = [f"{column}={count}" for column, count in value.items()]
+    if isinstance(value, dict) and "=" in option.metavar:
+        raise OptionError(f'`{option.name}` takes a list such as ["{option.metavar[:-3]}"], not a table.')
+    values = value if isinstance(value, list) else [value]
+    return tuple(_single(option, each, parameters) for each in values)
 
 
 def _single(option: Option, value: Any, parameters: Mapping[str, str]) -> Any:
@@ -124,15 +122,15 @@ def _filled(option: Option, text: str, parameters: Mapping[str, str]) -> str:
             f"`{option.name}` has a ${{ that is not a ${{name}}. Write $${{ for the text itself."
         )
     if option.name == "where" and template.get_identifiers():
-        return "".join(_filled_sql(kind, piece, parameters) for kind, piece in _sql_pieces(text))
+        return "".join(_filled_sql(piece, parameters) for piece in _sql_pieces(text))
     return template.substitute(parameters)
 
 
-def _sql_pieces(sql: str) -> Iterator[tuple[str, re.Match[str]]]:
+def _sql_pieces(sql: str) -> Iterator[re.Match[str]]:
     place = 0
     while piece := _SQL_PIECE.match(sql, place):
         place = _end_of_comment(sql, piece.start()) if piece[0] == "/*" else piece.end()
-        yield str(piece.lastgroup), piece
+        yield piece
 
 
 def _end_of_comment(sql: str, start: int) -> int:
@@ -145,9 +143,9 @@ def _end_of_comment(sql: str, start: int) -> int:
     raise OptionError("`where` has a /* that is never closed.")
 
 
-def _filled_sql(kind: str, piece: re.Match[str], parameters: Mapping[str, str]) -> str:
+def _filled_sql(piece: re.Match[str], parameters: Mapping[str, str]) -> str:
     """A parameter may never change the meaning of the SQL around it."""
-    if kind == "unclosed":
+    if (kind := piece.lastgroup) == "unclosed":
         raise OptionError(f"`where` has a quote that is never closed: {piece.string[piece.start() :]}")
     if kind == "comment":
         return " "  # Left out, as a value could end it.

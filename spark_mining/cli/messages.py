@@ -1,23 +1,29 @@
-"""Sentences for the user, on standard error."""
+"""What the user is told on standard error: sentences, and progress as a bar or as plain lines."""
 
 import ast
+import logging
 import os
 import re
 import shlex
 import sys
 import textwrap
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 import click
 
 from spark_mining.cli.job import commands
 from spark_mining.data.errors import MiningError
+from spark_mining.data.execution import Phase, Progress
 from spark_mining.report.wording import label
 
 _OPTIONS = {name: option for command in commands().values() for name, option in command.options.items()}
 _KEYWORD = re.compile(r"`(\w+)(?:=([^`]+))?`")
 _LABELS = {"error": ("Error: ", "red"), "note": ("Note: ", "yellow")}
+SECONDS_BETWEEN_LINES = 10
+_STARTED = time.monotonic()
 
 
 def respell(text: str) -> str:
@@ -83,3 +89,82 @@ def _follows_interrupt(error: BaseException | None) -> bool:
 
 def exit_code(error: BaseException) -> int:
     return error.exit_code if isinstance(error, MiningError) else 1
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), "note")
+
+
+@contextmanager
+def watching() -> Iterator[Progress]:
+    """Shows the progress that is reported to it, and the package's warnings. Print results after it."""
+    logger = logging.getLogger("spark_mining")
+    handler = _Notes(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        if terminal_width(sys.stderr):
+            yield from _bar()
+        else:
+            yield _advising(_lines())
+    finally:
+        logger.removeHandler(handler)
+
+
+def _lines() -> Progress:
+    """A line when a phase first starts, and then one now and again."""
+    said_at: dict[str, float] = {}
+
+    def show(phase: str, done: float | None) -> None:
+        now = time.monotonic()
+        if phase not in said_at or now - max(said_at.values()) >= SECONDS_BETWEEN_LINES:
+            said_at[phase] = now
+            say(f"[{now - _STARTED:6.1f}s] {_described(phase)}" + (f", {done:.0%} done" if done else ""))
+
+    return show
+
+
+def _described(phase: str) -> str:
+    return f"{phase} {phase.detail}" if isinstance(phase, Phase) else phase
+
+
+def _advising(show: Progress) -> Progress:
+    """Also gives a phase's advice, once, when the run has gone on for long."""
+    started, given = time.monotonic(), {""}
+
+    def advise(phase: str, done: float | None) -> None:
+        show(phase, done)
+        is_long = time.monotonic() - started >= SECONDS_BETWEEN_LINES
+        if is_long and isinstance(phase, Phase) and phase.advice not in given:
+            given.add(phase.advice)
+            say(phase.advice, "note")
+
+    return advise
+
+
+def _bar() -> Iterator[Progress]:
+    from rich import progress
+    from rich.console import Console
+
+    display = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+    def show(phase: str, done: float | None) -> None:
+        total = None if done is None else 1
+        # A task cannot go back to having no total, so each phase has its own.
+        if [(task.fields["phase"], task.total) for task in display.tasks] != [(phase, total)]:
+            for task in display.task_ids:
+                display.remove_task(task)
+            display.add_task(phase, total=total, phase=phase)
+        display.update(display.task_ids[0], completed=done, description=_described(phase))
+
+    with display:
+        yield _advising(show)

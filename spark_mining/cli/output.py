@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,21 +16,20 @@ from spark_mining.data.results import Mined
 from spark_mining.io.writers.text import chunks
 from spark_mining.io.writers.writer import RowStream
 from spark_mining.report import excerpt
-from spark_mining.report.glossary import MEASURES
-from spark_mining.report.table import Column, TextGrid, tabulate
-from spark_mining.report.wording import label
+from spark_mining.report.table import TextGrid, tabulate
+from spark_mining.report.wording import MEANINGS, label
 
 MOST_CHARACTERS_A_CELL = 400
 _OBVIOUS = ("rank", "items", "count", "support", "antecedent", "consequent")
 
 
-def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[str]:
+def render(mined: Mined, max_rows: int, width: int | None) -> Iterator[str]:
     """Without a terminal, as in a log or a pipe, each row is one line and nothing is explained."""
     if not mined.report.patterns:
         return
     table = tabulate(mined, excerpt.top_rows(mined, max_rows))
     grid = TextGrid(table, MOST_CHARACTERS_A_CELL)
-    hidden = grid.fit(terminal_width or sys.maxsize)
+    hidden = grid.fit(width or sys.maxsize)
     yield from (click.style(line, bold=True) for line in grid.lines([0]))
     yield grid.rule()
     yield from grid.lines(range(1, table.rows + 1))
@@ -40,19 +39,15 @@ def render(mined: Mined, max_rows: int, terminal_width: int | None) -> Iterator[
         remarks.append(f"{table.cut} For more, use --max-rows N; for all, --format csv or --output FILE.")
     if hidden:
         remarks.append(f"Left out to fit: {', '.join(hidden)}. --format csv has every column.")
-    if terminal_width is None:
+    if width is None:
         yield from remarks
-    else:
-        yield from _footer(remarks, grid.columns, terminal_width)
-
-
-def _footer(remarks: list[str], columns: Sequence[Column], width: int) -> Iterator[str]:
+        return
     yield ""
     for remark in remarks:
         yield from textwrap.wrap(remark, width, break_on_hyphens=False)
-    meanings = {column.name: column.meaning for column in columns if column.name not in _OBVIOUS}
+    meanings = {column.name: column.meaning for column in grid.columns if column.name not in _OBVIOUS}
     if "expected_count" in meanings and "log10_p_initial" not in meanings:  # MINI's own text refers to it.
-        meanings["log10_p"] = f"{MEASURES['log10_p_initial'].meaning} The picks above are taken as known."
+        meanings["log10_p"] = f"{MEANINGS['log10_p_initial']} The picks above are taken as known."
     for name, meaning in meanings.items():
         for line in textwrap.wrap(meaning and f"{name}: {meaning}", width, subsequent_indent="  "):
             yield click.style(line, dim=True)
@@ -89,18 +84,14 @@ def print_table(mined: Mined, max_rows: int) -> None:
 
 
 def print_description(description: Any, file_format: str) -> None:
-    _print(
-        respell(repr(description))
-        if file_format == "table"
-        else json.dumps(description.to_dict(), default=str)
-    )
+    is_table = file_format == "table"
+    _print(respell(repr(description)) if is_table else json.dumps(description.to_dict(), default=str))
 
 
 def _print(text: str) -> None:
     """For a person, in the terminal's own encoding. CSV and JSON Lines are always UTF-8."""
     if text:
-        styled = (
-            text if terminal_width(sys.stdout) and not os.environ.get("NO_COLOR") else click.unstyle(text)
-        )
+        is_coloured = terminal_width(sys.stdout) and not os.environ.get("NO_COLOR")
+        styled = text if is_coloured else click.unstyle(text)
         with until_the_reader_leaves():
             sys.stdout.buffer.write(f"{styled}\n".encode(sys.stdout.encoding, "backslashreplace"))

@@ -9,7 +9,6 @@ from typing import Any
 import spark_mining
 from spark_mining.cli import messages, output
 from spark_mining.cli.job import Job
-from spark_mining.cli.progress import watching
 from spark_mining.data.errors import IncompleteResultWarning, LimitError
 from spark_mining.data.execution import Progress
 from spark_mining.data.results import Report
@@ -26,7 +25,7 @@ def run(job: Job) -> None:
 
 def _describe(job: Job) -> None:
     assert job.source is not None
-    with job.spark.started(job.uses_catalog) as (spark, _), watching() as progress:
+    with job.spark.started(job.uses_catalog) as (spark, _), messages.watching() as progress:
         progress("read", None)
         description = spark_mining.describe(job.source.read(spark, job.reading), **job.keywords)
     output.print_description(description, str(job.destination.format))
@@ -34,7 +33,7 @@ def _describe(job: Job) -> None:
 
 def _generate(job: Job) -> None:
     with job.spark.started(job.uses_catalog) as (spark, storage):
-        with watching() as progress:
+        with messages.watching() as progress:
             writer = _prepared_writer(job, storage)
             if spark is None:
                 rows = spark_mining.generate_batches(**job.keywords)
@@ -50,34 +49,51 @@ def _generate(job: Job) -> None:
 
 
 def _mine(job: Job) -> None:
-    record = _Record(job)
+    started, timings = time.perf_counter(), dict[str, float]()
+    report = Report(miner=job.name, complete=False, stop_reason="error")
+    file = None if job.destination.run_report is None else RunReport(job.destination, _inputs(job))
+
+    def record(error: BaseException | None) -> None:
+        if file is not None:
+            file.write(_run_facts(job, report, timings | {"total": time.perf_counter() - started}, error))
+
     try:
         with job.spark.started(job.uses_catalog) as (spark, storage):
-            with watching() as progress:
+            with messages.watching() as progress:
                 writer = _prepared_writer(job, storage)
                 result = _result(job, spark, writer, progress)
             with result:
-                record.report = result.report
-                _summarise(result.report)
-                started = time.perf_counter()
+                report = result.report
+                _summarise(report)
+                mined_at = time.perf_counter()
                 _deliver(job, result, writer, storage)
-                record.timings["write"] = time.perf_counter() - started
+                timings["write"] = time.perf_counter() - mined_at
     except BaseException as error:
-        record.save(error)
+        record(error)  # Or the last success would speak for this run.
         raise
-    record.save(None)
+    record(None)
 
 
-def _other_inputs(job: Job) -> list[str]:
-    files = (job.file, job.reading.get("stop_words"))
-    return [path for path in files if path and os.path.isfile(path)]
+def _run_facts(job: Job, report: Report, timings: dict[str, float], error: BaseException | None) -> dict:
+    """What `run_report` says."""
+    return dataclasses.asdict(report) | {
+        "options": job.given | report.options,
+        "timings": {name: seconds for name, seconds in report.timings.items() if name != "total"} | timings,
+        "notes": [messages.respell(note) for note in report.notes],
+        "exit_code": 0 if error is None else messages.exit_code(error),
+        "error": error and messages.respell(messages.explain(error) or repr(error)),
+    }
+
+
+def _inputs(job: Job) -> list[str]:
+    others = [path for path in (job.file, job.reading.get("stop_words")) if path and os.path.isfile(path)]
+    return [*(job.source.paths() if job.source else ()), *others]
 
 
 def _prepared_writer(job: Job, storage: Storage) -> Writer | None:
     if job.destination.is_printed:
         return None
-    paths, table = (job.source.paths(), job.source.input_table) if job.source else ([], None)
-    writer = storage.writer_for(job.destination, [*paths, *_other_inputs(job)], table)
+    writer = storage.writer_for(job.destination, _inputs(job), job.given.get("input_table"))
     if writer.schema is not None and job.name != "recommend":  # Its queries bring columns of their own.
         guards.refuse_other_columns(writer.table, writer.schema.names, job.columns())
     return writer
@@ -123,7 +139,7 @@ def _deliver(job: Job, result: Any, writer: Writer | None, storage: Storage) -> 
     elif writer is None:
         output.print_rows(storage.stream(result.mined.rows), str(destination.format))
     elif complete:
-        with watching() as progress:
+        with messages.watching() as progress:
             progress("write", None)
             if isinstance(writer, LocalFiles) and destination.format == "html":
                 writer.write_page(result)
@@ -131,39 +147,8 @@ def _deliver(job: Job, result: Any, writer: Writer | None, storage: Storage) -> 
                 writer.write(result.mined.rows, result.report.patterns)
         messages.say(f"Wrote {writer.name}.")
     if not complete:
-        outcome = (
-            "these rows are only those found so far" if writer is None else f"{writer.name} was not written"
-        )
+        outcome = f"{writer.name} was not written" if writer else "these rows are only those found so far"
         raise LimitError(
             f"The search stopped at `time_limit` and is incomplete, so {outcome}. "
             "Raise `time_limit` or `min_count`."
-        )
-
-
-class _Record:
-    """What `run_report` says. A failed run writes one too, or the last success would speak for it."""
-
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.started = time.perf_counter()
-        self.report = Report(miner=job.name, complete=False, stop_reason="error")
-        self.timings: dict[str, float] = {}
-        self.file = None
-        if job.source is not None and job.destination.run_report is not None:
-            self.file = RunReport(job.destination, [*job.source.paths(), *_other_inputs(job)])
-
-    def save(self, error: BaseException | None) -> None:
-        if self.file is None:
-            return
-        report = self.report
-        phases = {name: seconds for name, seconds in report.timings.items() if name != "total"}
-        self.file.write(
-            dataclasses.asdict(report)
-            | {
-                "options": self.job.given | report.options,
-                "timings": phases | self.timings | {"total": time.perf_counter() - self.started},
-                "notes": [messages.respell(note) for note in report.notes],
-                "exit_code": 0 if error is None else messages.exit_code(error),
-                "error": error and messages.respell(messages.explain(error) or repr(error)),
-            }
         )

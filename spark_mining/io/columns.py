@@ -53,12 +53,6 @@ def without_nulls(lists: pa.ListArray) -> pa.ListArray:
     return lists_of(np.diff(kept), values.drop_null(), lists.is_null())
 
 
-def split_again(lists: pa.ListArray, parts: pa.ListArray) -> pa.ListArray:
-    """`lists` with each value replaced by the values of its row in `parts`."""
-    ends = offsets_of(sizes_of(parts))[offsets_of(sizes_of(lists))]
-    return lists_of(np.diff(ends), parts.flatten(), lists.is_null())
-
-
 def by_distinct(values: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """`function(values)`, paying for each distinct value once."""
     encoded = values.dictionary_encode()

@@ -63,9 +63,8 @@ class Facts:
         for name, spellings in other.spellings.items():
             self.spellings.setdefault(name, []).extend(spellings)
         for name, histogram in other.histograms.items():
-            self.histograms[name] = (
-                self.histograms[name] + histogram if name in self.histograms else histogram
-            )
+            earlier = self.histograms.get(name)
+            self.histograms[name] = histogram if earlier is None else earlier + histogram
 
 
 Step = Callable[[pa.Table, Facts], pa.Table]
@@ -190,22 +189,14 @@ def _numbered(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return to_numpy(encoded.indices).astype(np.int64)
 
 
-def changed_input() -> InputError:
-    return InputError(
-        "The input changed while it was being mined: a second reading gave other baskets. "
-        "Save it first, or mine a fixed version of the table."
-    )
-
-
 def loose(name: str) -> str:
     """A name without its letter case, spaces and underscores, which exports change at will."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
 def find_column(name: str, names: Sequence[str], option: str) -> str:
-    matches = [each for each in names if each == name] or [
-        each for each in names if loose(each) == loose(name)
-    ]
+    exact = [each for each in names if each == name]
+    matches = exact or [each for each in names if loose(each) == loose(name)]
     if not matches:
         raise InputError(f"There is no column {name!r} for `{option}`. The columns are {listed(names)}.")
     if len(matches) > 1:

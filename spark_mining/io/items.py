@@ -1,27 +1,18 @@
-"""The rules for single items: what is missing, how text is tidied, and when text is a number."""
+"""The rules for items: what is missing, how text is tidied, when it is a number, and what separates two."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_mining.data.arrow import sizes_of, to_arrow, to_numpy
+from spark_mining.data.arrow import sizes_of, to_arrow, to_numpy, whole
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
-from spark_mining.io.columns import (
-    as_mask,
-    by_distinct,
-    bytes_of,
-    first_where,
-    is_empty,
-    null_where,
-    take,
-    texts,
-)
+from spark_mining.io.columns import as_mask, by_distinct, bytes_of, first_where, is_empty, null_where, texts
 from spark_mining.io.feed import listed, quote
 
 # Spaces of every width, and what exports leave unseen at the ends of a cell.
@@ -205,9 +196,7 @@ def _sharing(items: pa.Array, keys: pa.Array) -> pa.Array:
     """The items whose key another has too, ordered by key and then by item."""
     numbers = to_numpy(keys.dictionary_encode().indices)
     shared = pa.table({"key": keys, "item": items}).filter(to_arrow(np.bincount(numbers)[numbers] > 1))
-    return take(
-        shared["item"], to_numpy(pc.sort_indices(shared, [("key", "ascending"), ("item", "ascending")]))
-    )
+    return whole(shared.sort_by([("key", "ascending"), ("item", "ascending")])["item"])
 
 
 def _example(items: pa.Array) -> str:
@@ -220,3 +209,39 @@ def _may_vary(text: pa.Array) -> bool:
     if ((data - np.uint8(ord("A")) < 26) | (data > 127)).any():
         return True
     return bool((data <= ord(" ")).any()) and not pc.utf8_trim(text, PADDING).equals(text)
+
+
+CANDIDATES = ",\t;|"
+SPACE = " "
+_NOT_INTEGERS = "not integers"
+# A separator that is in more than this many times as many texts as another makes that one part of an item.
+_CLEAR_LEAD = 2
+
+
+def count_separators(cells: pa.Array) -> dict[str, int]:
+    """How many of the cells hold each candidate. The counts of several batches add up."""
+    counts = {each: pc.match_substring(cells, each).true_count for each in CANDIDATES + SPACE}
+    counts[_NOT_INTEGERS] = pc.match_substring_regex(cells, r"[^0-9 \t-]").true_count
+    return counts
+
+
+def choose_separator(counts: Mapping[str, int], usual: str | None, subject: str, option: str) -> str:
+    """`usual` is what the file's extension promises, if anything."""
+    best, second, *_ = sorted(CANDIDATES, key=lambda each: (-counts[each], each != usual))
+    if counts[SPACE] and not counts[_NOT_INTEGERS]:
+        return SPACE
+    if counts[second] and counts[second] * _CLEAR_LEAD >= counts[best]:
+        rivals = (best, second)
+    elif counts[best]:
+        # A stray comma does not make a file of words between spaces into a CSV.
+        if best == usual or counts[best] * 2 * _CLEAR_LEAD >= counts[SPACE]:
+            return best
+        rivals = (best, SPACE)
+    elif not counts[SPACE] or usual == SPACE:
+        return usual or best
+    else:
+        rivals = (usual or best, SPACE)
+    raise InputError(
+        f"The items in {subject} could be separated by {rivals[0]!r} or by {rivals[1]!r}. "
+        f"Say which with `{option}`."
+    )

@@ -59,22 +59,14 @@ class InputOptions:
 
     def __post_init__(self) -> None:
         for name in ("basket", "ignore_columns", "group_by"):
-            setattr(
-                self,
-                name,
-                tuple(dict.fromkeys(_name(name, each) for each in checks.several(getattr(self, name)))),
-            )
+            columns = (_name(name, each) for each in checks.several(getattr(self, name)))
+            setattr(self, name, tuple(dict.fromkeys(columns)))
         for name in ("item_list", "item", "text", "where", "input_format", "sheet", "item_separator"):
             if getattr(self, name) is not None:
                 setattr(self, name, _name(name, getattr(self, name)))
         self.item_type = checks.choice("item_type", self.item_type or "auto", ITEM_TYPES)
         self.ignore_case = checks.flag("ignore_case", self.ignore_case)
         self.bins = _bins(self.bins)
-        self._check_layout()
-        self._check_text()
-        self._check_file()
-
-    def _check_layout(self) -> None:
         if self.layout is not None:
             checks.choice("layout", self.layout, LAYOUTS)
         named = [name for name in ("item_list", "item", "text", "layout") if getattr(self, name) is not None]
@@ -82,8 +74,6 @@ class InputOptions:
             raise OptionError(f"`{named[0]}` and `{named[1]}` describe different layouts. Give one of them.")
         if self.item in self.basket:
             raise OptionError(f"The column {self.item!r} cannot be both `basket` and `item`.")
-
-    def _check_text(self) -> None:
         if self.item_separator is not None:
             self.item_separator = SEPARATOR_NAMES.get(self.item_separator, self.item_separator)
         if isinstance(self.stop_words, os.PathLike):
@@ -91,6 +81,7 @@ class InputOptions:
         elif self.stop_words is not None and not isinstance(self.stop_words, str):
             words = checks.several(self.stop_words)
             self.stop_words = tuple(sorted({_name("stop_words", word) for word in words}))
+        self._check_file()
 
     def _check_file(self) -> None:
         if self.separator is not None:
@@ -105,10 +96,9 @@ class InputOptions:
             try:
                 "".encode(codecs.lookup(self.encoding).name)
             except (LookupError, TypeError):
-                message = (
+                raise OptionError(
                     f"`encoding` must name a text encoding, such as cp1252 or utf-16, not {self.encoding!r}."
-                )
-                raise OptionError(message) from None
+                ) from None
         if self.header is not None:
             self.header = checks.flag("header", self.header)
         if self.skip_lines is not None:

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from spark_mining.backends import backend_for
-from spark_mining.backends.tables import SortKeys
 from spark_mining.data import checks
 from spark_mining.data.dataset import Rows
 from spark_mining.data.errors import OptionError
@@ -17,15 +16,11 @@ from spark_mining.miners import spec_of
 from spark_mining.report import wording
 
 
-def leading_columns(mined: Mined) -> SortKeys:
-    """The sort keys that put the rows most worth seeing first. Ties keep the result's own order."""
-    return spec_of(mined.report.miner).leading_columns
-
-
 def top_rows(mined: Mined, limit: int) -> pa.Table:
     """The best rows. Ranked groups each give their best before any gives its second, but stay together."""
-    rows, positions = backend_for(mined.rows).first_rows(mined.rows, leading_columns(mined), limit)
-    return rows.take(np.argsort(positions)) if spec_of(mined.report.miner).is_ranked else rows
+    spec = spec_of(mined.report.miner)
+    rows, positions = backend_for(mined.rows).first_rows(mined.rows, spec.leading_columns, limit)
+    return rows.take(np.argsort(positions)) if spec.is_ranked else rows
 
 
 def row_with(mined: Mined, key: pa.Table) -> dict[str, Any] | None:
@@ -48,12 +43,12 @@ def largest_groups(mined: Mined, limit: int, among: pa.Table | None = None) -> p
     """Rows of the "groups" table, most baskets first. With `among`, only groups that have a row there."""
     groups = mined.details["groups"].sort_by([("baskets", "descending")])
     if among is not None:
-        present = set(_names(among, mined))
-        groups = groups.filter(pa.array([name in present for name in _names(groups, mined)], pa.bool_()))
+        present = set(group_names(among, mined))
+        groups = groups.filter(pa.array([name in present for name in group_names(groups, mined)], pa.bool_()))
     return groups.slice(0, limit)
 
 
-def _names(table: pa.Table, mined: Mined) -> list[str]:
+def group_names(table: pa.Table, mined: Mined) -> list[str]:
     return [wording.group_name(row, mined.group_by) for row in table.select(mined.group_by).to_pylist()]
 
 

@@ -10,8 +10,8 @@ from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import OptionError
 from spark_mining.data.results import Mined, Report
 from spark_mining.miners import spec_of
-from spark_mining.report import excerpt, glossary
-from spark_mining.report.wording import amount, counted, group_name, itemset, label, percent, probability
+from spark_mining.report import excerpt, wording
+from spark_mining.report.wording import amount, counted, itemset, label, percent, probability
 
 Row = dict[str, Any]
 
@@ -44,9 +44,10 @@ def explain(mined: Mined, rank: int, group: Any = ...) -> Explanation:
     place = ""
     if mined.group_by or group is not ...:
         found = excerpt.find_group(mined, group)
-        place = f" for {group_name(found.to_pylist()[0], mined.group_by)}"
+        place = f" for {excerpt.group_names(found, mined)[0]}"
         mined = excerpt.one_group(mined, found)
-    row = _ranked_row(mined, rank)
+    # By value, as `select` leaves gaps in the ranks.
+    row = excerpt.row_with(mined, pa.table({"rank": [min(rank, sys.maxsize)]}))
     if row is None:
         raise OptionError(
             f"There is no `rank` {rank:,}{place}, among {counted(mined.report.patterns, 'pattern')}."
@@ -69,7 +70,7 @@ def reasons(rows: list[Row], rank: int, report: Report) -> list[str]:
     """The sentences about one of MINI's picks. `rows` holds it and all before it."""
     pick = rows[rank - 1]
     cutoff = probability(pick["log10_cutoff"])
-    if glossary.keeps_margins(report):
+    if wording.keeps_margins(report):
         sentences = [_observed(pick, report), *_surroundings(pick), _penalties(pick, rows)]
         level = f"That allows for the number of itemsets of this size, and had to be at most {cutoff}."
     else:
@@ -88,15 +89,12 @@ def _held(row: Row, report: Report) -> str:
 
 def _observed(pick: Row, report: Report) -> str:
     expected = pick["expected_count"]
-    keeps_margins = glossary.keeps_margins(report)
+    keeps_margins = wording.keeps_margins(report)
     if expected < 0.001:
         chance = "chance would put it" if keeps_margins else "independent items would be expected"
         return f"{_held(pick, report)}, where {chance} in fewer than 0.001."
-    basis = (
-        "from how common its items are and how long the baskets are"
-        if keeps_margins
-        else "if its items were independent"
-    )
+    margins = "from how common its items are and how long the baskets are"
+    basis = margins if keeps_margins else "if its items were independent"
     times = amount(pick["count"] / expected)
     return f"{_held(pick, report)}: {times} times the {amount(expected)} expected {basis}."
 
@@ -143,16 +141,10 @@ def _decided(pick: Row) -> list[str]:
     ]
 
 
-def _ranked_row(mined: Mined, rank: int) -> Row | None:
-    """By value, as `select` leaves gaps in the ranks."""
-    return excerpt.row_with(mined, pa.table({"rank": [min(rank, sys.maxsize)]}))
-
-
 def _plain_reasons(row: Row, report: Report) -> list[str]:
-    own = [name for name in spec_of(report.miner).measures if glossary.is_measure(name, report)]
+    own = [name for name in spec_of(report.miner).measures if wording.is_measure(name, report)]
     values = (
-        f"Its {name} is {glossary.MEASURES[name].write(row[name])}. {glossary.meaning(name, report)}"
-        for name in own
+        f"Its {name} is {wording.written(name, row[name])}. {wording.meaning(name, report)}" for name in own
     )
     return [f"{_held(row, report)}.", *values]
 
@@ -160,5 +152,5 @@ def _plain_reasons(row: Row, report: Report) -> list[str]:
 def _quality_reasons(row: Row, report: Report) -> list[str]:
     return [
         f"{_held(row, report)}, and it fills {percent(row['occupancy'])} of those.",
-        f"Its quality is {row['quality']:.3f}: {glossary.quality_formula(report)}.",
+        f"Its quality is {row['quality']:.3f}: {wording.quality_formula(report)}.",
     ]

@@ -2,23 +2,30 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from rich.cells import cell_len
 
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.results import Mined, Report
 from spark_mining.miners import spec_of
-from spark_mining.report import canvas, excerpt, tiles, wording
+from spark_mining.report import canvas, excerpt, wording
 from spark_mining.report.canvas import BLUE, GREY, ORANGE, PALE
 
 POINTS = 1_000
 NAMED = 12
 MOST_BARS = 60
+_HEIGHTS = {"occupancy": "how much of its baskets it fills", "confidence": "how often the rule holds"}
+MOST_PICKS = 30
+STRIPS = 800
 
 
 def plot(mined: Mined, group: Any = ...) -> Figure:
@@ -29,9 +36,7 @@ def plot(mined: Mined, group: Any = ...) -> Figure:
         chosen = excerpt.largest_groups(mined, 1, among=excerpt.top_rows(mined, mined.report.patterns))
     else:
         return main_figure(mined)
-    return main_figure(
-        excerpt.one_group(mined, chosen), wording.group_name(chosen.to_pylist()[0], mined.group_by)
-    )
+    return main_figure(excerpt.one_group(mined, chosen), excerpt.group_names(chosen, mined)[0])
 
 
 def main_figure(mined: Mined, heading: str = "", rows: pa.Table | None = None) -> Figure:
@@ -41,14 +46,12 @@ def main_figure(mined: Mined, heading: str = "", rows: pa.Table | None = None) -
         chart = canvas.new_chart(1.2)
         chart.text(0.5, 0.4, wording.headline(mined.report), ha="center", color=GREY)
     elif spec_of(mined.report.miner).figure == "tiles":
-        chart = tiles.tiles_figure(mined)
+        chart = _tiles(mined)
     else:
         draw = _DRAWERS[spec_of(mined.report.miner).figure]
         chart = draw(mined, excerpt.top_rows(mined, POINTS) if rows is None else rows)
-    heading = " ".join(
-        filter(None, [wording.shortened(heading, 80), "" if mined.report.complete else "(incomplete)"])
-    )
-    if heading:
+    parts = (wording.shortened(heading, 80), "" if mined.report.complete else "(incomplete)")
+    if heading := " ".join(filter(None, parts)):
         chart.suptitle(heading, x=0.005, ha="left", fontsize=12)
     return canvas.finished(chart)
 
@@ -57,24 +60,18 @@ def _dofia(mined: Mined, rows: pa.Table) -> Figure:
     best = rows.sort_by("rank").slice(0, NAMED).to_pylist()
     names = [_itemset_name(row, mined, 58) for row in best]
     marks = [chr(ord("A") + index) if mined.group_by else str(row["rank"]) for index, row in enumerate(best)]
-    chart, axes = _scatter(mined, rows, "occupancy", best, marks, names)
-    canvas.title(axes, "Support against occupancy" + _of_all(mined, rows))
-    axes.set_ylabel("Occupancy: how much of its baskets it fills")
-    return chart
+    return _scatter(mined, rows, "occupancy", best, marks, names)
 
 
 def _rules(mined: Mined, rows: pa.Table) -> Figure:
     best = rows.slice(0, NAMED).to_pylist()
     names = [_rule_name(row, mined, 58) for row in best]
-    chart, axes = _scatter(mined, rows, "confidence", best, [str(n + 1) for n in range(len(best))], names)
-    canvas.title(axes, "Support against confidence" + _of_all(mined, rows))
-    axes.set_ylabel("Confidence: how often the rule holds")
-    return chart
+    return _scatter(mined, rows, "confidence", best, [str(n + 1) for n in range(len(best))], names)
 
 
 def _scatter(
     mined: Mined, rows: pa.Table, measure: str, best: list[dict[str, Any]], marks: list[str], names: list[str]
-) -> tuple[Figure, Axes]:
+) -> Figure:
     """Support against `measure`, with the best rows marked and named in a key beside it."""
     chart = canvas.new_chart(4.4)
     axes, key = chart.subplots(1, 2, width_ratios=[5, 4])
@@ -91,12 +88,13 @@ def _scatter(
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(color=PALE)
-    canvas.title(
-        key, "The best of each group first" if mined.group_by and measure == "occupancy" else "The best"
-    )
+    by_group = mined.group_by and measure == "occupancy"
+    canvas.title(key, "The best of each group first" if by_group else "The best")
     canvas.numbered_key(key, marks, names)
     key.set_ylim(NAMED - 0.5, -0.7)
-    return chart, axes
+    canvas.title(axes, f"Support against {measure}{_of_all(mined, rows)}")
+    axes.set_ylabel(f"{measure.title()}: {_HEIGHTS[measure]}")
+    return chart
 
 
 def _mark_points(axes: Axes, points: list[tuple[float, float]], marks: list[str]) -> None:
@@ -153,10 +151,8 @@ def _scores(mined: Mined, rows: pa.Table) -> Figure:
     for shift, name, colour in ((-0.26, "precision", BLUE), (0, "recall", GREY), (0.26, "f1", ORANGE)):
         scores = [row[name] or 0 for row in groups]  # A group with no basket has nulls.
         axes.barh(np.arange(len(groups)) + shift, scores, 0.24, color=colour, label=name)
-    names = [
-        wording.shortened(wording.group_name(row, mined.group_by), 50) or "All baskets" for row in groups
-    ]
-    canvas.name_rows(axes, names)
+    names = (wording.shortened(wording.group_name(row, mined.group_by), 50) for row in groups)
+    canvas.name_rows(axes, [name or "All baskets" for name in names])
     canvas.title(axes, "Leave-one-out scores" + _of_all(mined, rows.slice(0, NAMED)))
     axes.set_xlim(0, 1)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -172,7 +168,7 @@ _DRAWERS = {
     "answers": _recommendations,
     "scores": _scores,
 }
-"""By a specification's `figure`. "tiles" is drawn from the details, by `tiles_figure`."""
+"""By a specification's `figure`. "tiles" is drawn from the details, by `_tiles`."""
 
 
 def profile_figure(report: Report) -> Figure:
@@ -223,3 +219,62 @@ def _rule_name(row: dict[str, Any], mined: Mined, width: int) -> str:
 
 def _of_all(mined: Mined, rows: pa.Table) -> str:
     return f" (top {len(rows):,} of {mined.report.patterns:,})" if len(rows) < mined.report.patterns else ""
+
+
+def _tiles(mined: Mined) -> Figure:
+    """MINI's picks over the baskets, beside each one's p-value before and after the earlier picks."""
+    picks = excerpt.top_rows(mined, MOST_PICKS).to_pylist()
+    chart = canvas.new_chart(1.5 + 0.27 * len(picks))
+    names = [_pick_name(pick) for pick in picks]
+    inches = min(4, 0.5 + 0.064 * max(map(cell_len, names)))
+    key, left, right = chart.subplots(1, 3, width_ratios=[inches, 7.2 - inches, 2.7], sharey=True)
+    canvas.numbered_key(key, [str(pick["rank"]) for pick in picks], names)
+    shares, covered = coverage(mined.details["tiles"], [pick["rank"] for pick in picks])
+    shades = LinearSegmentedColormap.from_list("tiles", ["#f3f5f7", BLUE])
+    extent = (0, covered, len(picks) - 0.5, -0.5)
+    left.imshow(shares, shades, vmin=0, vmax=1, aspect="auto", interpolation="none", extent=extent)
+    left.hlines(np.arange(len(picks) + 1) - 0.5, 0, covered, color="white", linewidth=3)
+    cut = f" (first {len(picks)})" if len(picks) < mined.report.patterns else ""
+    canvas.title(left, f"Which baskets hold each pick{cut}")
+    left.set_xlabel(f"Baskets with a pick: {covered:,} of {mined.report.baskets:,}")
+    canvas.whole_ticks(left.xaxis)
+    _surprise(right, picks)
+    canvas.name_rows(left, [""] * len(picks))
+    return chart
+
+
+def _pick_name(pick: dict[str, Any]) -> str:
+    also = f" (also {len(pick['also']):,})" if pick.get("also") else ""
+    return wording.itemset(pick[ITEMS], 58 - len(also)) + also
+
+
+def coverage(tiles: pa.Table, picks: Sequence[int], strips: int = STRIPS) -> tuple[np.ndarray, int]:
+    """For each rank given, the share of each strip of baskets that holds it, and how many hold any.
+
+    Baskets are ordered by whether they hold the first pick, then the second, and so on, which keeps
+    each tile in few pieces. Strips keep the picture one size however many baskets there are.
+    """
+    ranks = tiles["ranks"].combine_chunks()
+    rank, tile = pc.list_flatten(ranks).to_numpy(), pc.list_parent_indices(ranks).to_numpy()
+    holds, drawn = np.zeros((len(picks), len(tiles)), bool), np.isin(rank, picks)
+    holds[np.searchsorted(picks, rank[drawn]), tile[drawn]] = True
+    order = np.lexsort(~holds[::-1])[: holds.any(axis=0).sum()]
+    baskets = tiles["baskets"].to_numpy()[order]
+    edges = np.append(0, np.cumsum(baskets))
+    cuts = np.linspace(0, edges[-1], min(strips, edges[-1]) + 1)
+    held = [np.interp(cuts, edges, np.append(0, np.cumsum(baskets * row[order]))) for row in holds]
+    return np.diff(held) / np.diff(cuts), int(edges[-1])
+
+
+def _surprise(axes: Axes, picks: list[dict[str, Any]]) -> None:
+    rows = np.arange(len(picks))
+    before, after = (-np.array([pick[name] for pick in picks]) for name in ("log10_p_initial", "log10_p"))
+    axes.hlines(rows, after, before, color=GREY, linewidth=1)
+    axes.scatter(before, rows, s=42, facecolors="white", edgecolors=GREY, label="on its own", zorder=2)
+    axes.scatter(after, rows, s=24, color=ORANGE, label="after earlier picks", zorder=3)
+    axes.set_xlim(0, max(before.max() * 1.06, 0.01))
+    axes.set_xlabel("−log10 p (higher is less likely luck)")
+    axes.grid(color=PALE)
+    axes.tick_params(axis="y", length=0)
+    canvas.title(axes, "How surprising it is")
+    axes.figure.legend(loc="outside lower right", ncols=2, frameon=False, fontsize=9, handletextpad=0.1)

@@ -22,7 +22,7 @@ from spark_mining.io.writers.local_files import STORE, check_writable
 from spark_mining.io.writers.stages import recover, staged
 from spark_mining.miners import spec_of
 from spark_mining.miners.itemsets import Itemsets
-from spark_mining.report import canvas, excerpt, explanation, figures, glossary, tiles, wording
+from spark_mining.report import canvas, excerpt, explanation, figures, wording
 from spark_mining.report.table import Column, Table, tabulate, templates
 
 MOST_ROWS = 1_000
@@ -63,31 +63,23 @@ def render(mined: Mined) -> str:
     report, spec = mined.report, spec_of(mined.report.miner)
     rows = _within_item_budget(excerpt.top_rows(mined, MOST_ROWS), mined)
     script = templates().get_template("page.js").render()
-    return (
-        templates()
-        .get_template("page.html")
-        .render(
-            report=report,
-            spec=spec,
-            headline=wording.headline(report),
-            question=spec.question,
-            remarks=wording.remarks(mined),
-            ending=wording.ENDINGS.get(report.stop_reason)
-            if spec.figure == "tiles" and not mined.group_by
-            else None,
-            facts=_facts(report),
-            panels=_panels(mined, rows) if len(rows) else [],
-            caption=spec.caption,
-            table=_with_sizes(tabulate(mined, rows), report),
-            profile=canvas.as_image_address(figures.profile_figure(report))
-            if report.basket_lengths
-            else None,
-            group_by=mined.group_by,
-            groups=_listed_groups(mined),
-            settings=_settings(report),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    page = templates().get_template("page.html")
+    has_ending = spec.figure == "tiles" and not mined.group_by
+    return page.render(
+        report=report,
+        spec=spec,
+        headline=wording.headline(report),
+        remarks=wording.remarks(mined),
+        ending=wording.ENDINGS.get(report.stop_reason) if has_ending else None,
+        facts=_facts(report),
+        panels=_panels(mined, rows) if len(rows) else [],
+        table=_with_sizes(tabulate(mined, rows), report),
+        profile=canvas.as_image_address(figures.profile_figure(report)) if report.basket_lengths else None,
+        group_by=mined.group_by,
+        groups=_listed_groups(mined),
+        settings=_settings(report),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
@@ -103,7 +95,7 @@ def _with_sizes(table: Table, report: Report) -> Table:
     if issubclass(spec_of(report.miner), Itemsets):
         place = [column.name for column in table.columns].index(ITEMS)
         sizes = [len(items) for items in table.columns[place].values]
-        table.columns.insert(place + 1, Column("size", "number", sizes, glossary.meaning("size", report)))
+        table.columns.insert(place + 1, Column("size", "number", sizes, wording.meaning("size", report)))
     return table
 
 
@@ -113,16 +105,12 @@ def _panels(mined: Mined, rows: pa.Table) -> list[Panel]:
     if not mined.group_by:
         return [_picks_panel(mined, "")]
     groups = excerpt.largest_groups(mined, MOST_GROUPS_DRAWN, among=rows)
-    return [
-        _picks_panel(
-            excerpt.one_group(mined, groups.slice(index, 1)), wording.group_name(group, mined.group_by)
-        )
-        for index, group in enumerate(groups.to_pylist())
-    ]
+    names = excerpt.group_names(groups, mined)
+    return [_picks_panel(excerpt.one_group(mined, groups.slice(n, 1)), name) for n, name in enumerate(names)]
 
 
 def _picks_panel(mined: Mined, heading: str) -> Panel:
-    picks = explanation.picks(mined, tiles.MOST_PICKS)
+    picks = explanation.picks(mined, figures.MOST_PICKS)
     earlier = explanation.picks(excerpt.before_selection(mined), picks[-1]["rank"])
     reasons = [(pick, explanation.reasons(earlier, pick["rank"], mined.report)) for pick in picks]
     return Panel(canvas.as_image_address(figures.main_figure(mined, heading)), reasons)

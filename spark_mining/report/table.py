@@ -15,7 +15,8 @@ from rich.cells import cell_len, chop_cells
 from spark_mining.data.arrow import is_list
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.results import Mined
-from spark_mining.report import excerpt, glossary, wording
+from spark_mining.miners import spec_of
+from spark_mining.report import excerpt, wording
 
 NOTEBOOK_ROWS = 20
 TEXT_ROWS = 10
@@ -41,12 +42,10 @@ class Column:
         if value is None and self.kind != "text":
             return "–"
         if self.kind == "number":
-            return glossary.MEASURES[self.name].write(value)
-        return (
-            wording.itemset(value, width)
-            if self.kind == "items"
-            else wording.shortened(wording.label(value), width)
-        )
+            return wording.written(self.name, value)
+        if self.kind == "items":
+            return wording.itemset(value, width)
+        return wording.shortened(wording.label(value), width)
 
 
 @dataclass(frozen=True)
@@ -62,16 +61,13 @@ def tabulate(mined: Mined, rows: pa.Table) -> Table:
     for field in rows.schema:
         if mined.report.miner == "rules" and field.name in RULE_COLUMNS_LEFT_OUT:
             continue
-        values = rows[field.name].to_pylist()
-        if field.name in mined.group_by:
-            columns.append(Column(field.name, "text", values))
-        elif glossary.is_measure(field.name, mined.report):
-            columns.append(Column(field.name, "number", values, glossary.meaning(field.name, mined.report)))
-        elif is_list(field.type):
-            columns.append(Column(field.name, "items", values, glossary.LISTS.get(field.name, "")))
-        else:
-            columns.append(Column(field.name, "text", values))
-    if glossary.keeps_margins(mined.report):
+        kind, meaning = "text", ""
+        if field.name not in mined.group_by and wording.is_measure(field.name, mined.report):
+            kind, meaning = "number", wording.meaning(field.name, mined.report)
+        elif field.name not in mined.group_by and is_list(field.type):
+            kind, meaning = "items", wording.LISTS.get(field.name, "")
+        columns.append(Column(field.name, kind, rows[field.name].to_pylist(), meaning))
+    if wording.keeps_margins(mined.report):
         names = [column.name for column in columns]
         also = columns.pop(names.index("also"))  # It reads on from the items.
         if any(also.values):
@@ -83,7 +79,7 @@ def _cut(mined: Mined, shown: int) -> str:
     if shown >= mined.report.patterns:
         return ""
     part = f"{shown:,} of {mined.report.patterns:,}"
-    keys = excerpt.leading_columns(mined)
+    keys = spec_of(mined.report.miner).leading_columns
     return f"Showing the top {part}, by {keys[0][0]}." if keys else f"Showing the first {part}."
 
 
@@ -96,10 +92,7 @@ class TextGrid:
     def __init__(self, table: Table, longest_cell: int) -> None:
         self.columns = list(table.columns)
         self.cells = {
-            each.name: [
-                wording.label(each.name),
-                *(each.written(row, longest_cell) for row in range(table.rows)),
-            ]
+            each.name: [wording.label(each.name), *(each.written(n, longest_cell) for n in range(table.rows))]
             for each in self.columns
         }
         self.widths = {name: max(1, *map(cell_len, cells)) for name, cells in self.cells.items()}
@@ -109,9 +102,7 @@ class TextGrid:
         numbers = {each.name for each in self.columns if each.kind == "number"}
 
         def narrowed(most: int) -> dict[str, int]:
-            return {
-                name: width if name in numbers else min(width, most) for name, width in self.widths.items()
-            }
+            return {name: full if name in numbers else min(full, most) for name, full in self.widths.items()}
 
         def too_wide(most: int) -> bool:
             return sum(narrowed(most).values()) + len(_GAP) * (len(self.widths) - 1) > room
@@ -185,8 +176,5 @@ def _with_code(sentence: str) -> Markup:
 
 def for_notebook(mined: Mined) -> str:
     table = tabulate(mined, excerpt.top_rows(mined, NOTEBOOK_ROWS)) if mined.report.patterns else None
-    return (
-        templates()
-        .get_template("notebook.html")
-        .render(headline=wording.headline(mined.report), remarks=wording.remarks(mined), table=table)
-    )
+    page = templates().get_template("notebook.html")
+    return page.render(headline=wording.headline(mined.report), remarks=wording.remarks(mined), table=table)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import spark_mining as sm
-from spark_mining.io.layouts.words import LANGUAGES, load_stop_words
+from spark_mining.io.layouts.cells import LANGUAGES, load_stop_words
 from tests.inputs.reading import baskets, dataset
 
 LONG = {"basket": "order", "item": "product"}

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import spark_mining as sm
-from spark_mining.report import tiles, wording
+from spark_mining.report import figures, wording
 from tests.report.samples import BASKETS, SHOPS, Page, awkward, mined
 
 OVERLAPPING = [[1, 2, 3, 4]] * 60 + [[1, 2, 5]] * 40 + [[6, 7]] * 20 + [[item] for item in range(8, 400)]
@@ -139,7 +139,7 @@ def test_mini_is_plotted_as_tiles_whose_areas_are_the_counts():
 def test_tiles_equal_the_sorted_baskets(seed):
     draw = random.Random(seed)
     sets = {tuple(sorted(draw.sample(range(1, 7), draw.randrange(4)))): draw.randint(1, 5) for _ in range(15)}
-    shares, covered = tiles.coverage(
+    shares, covered = figures.coverage(
         pa.table({"ranks": list(sets), "baskets": list(sets.values())}), [1, 2, 3, 4]
     )
     baskets = [

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from spark_mining.data.arrow import to_arrow, to_numpy, whole
 from spark_mining.data.errors import InputError
 from spark_mining.io import items
-from spark_mining.io.columns import as_mask, bytes_of, null_where, take, texts
+from spark_mining.io.columns import as_mask, bytes_of, take, texts
 from spark_mining.io.feed import Facts, Feed, find_column, listed, quote, scan
 from spark_mining.io.options import MOST_BINS, OTHER_COLUMNS
 
@@ -69,17 +69,12 @@ def numbers_in(text: pa.Array) -> np.ndarray:
 
 def binned(name: str, text: pa.Array, edges: Sequence[float], facts: Facts) -> pa.Array:
     """Each number as its interval. The outer ones are open, so that they hold any later data."""
-    shown = ["-inf", *map(_shown, edges), "inf"]
+    shown = ["-inf", *(repr(edge).removesuffix(".0") for edge in edges), "inf"]
     labels = texts([f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in pairwise(shown)])
     numbers = numbers_in(text)
     facts.seen[_NO_NUMBERS, name] += int(np.isnan(numbers).sum())
-    return pc.coalesce(
-        null_where(to_arrow(np.isnan(numbers)), take(labels, np.searchsorted(edges, numbers))), text
-    )
-
-
-def _shown(edge: float) -> str:
-    return repr(edge).removesuffix(".0")
+    intervals = take(labels, np.searchsorted(edges, numbers), absent=np.isnan(numbers))
+    return pc.coalesce(intervals, text)
 
 
 def bin_notes(edges: Edges, facts: Facts) -> Iterator[str]:
@@ -147,9 +142,8 @@ def _count(feed: Feed, within: Mapping[str, Histogram | None]) -> Facts:
             numbers = numbers_in(text)
             shown = np.isnan(numbers) & as_mask(pc.match_substring_regex(text, _FORMATTED))
             if shown.any():  # Their digits tell whether there are many, which is all that is needed.
-                numbers[shown] = numbers_in(
-                    pc.replace_substring_regex(text.filter(to_arrow(shown)), r"\D", "")
-                )
+                digits = pc.replace_substring_regex(text.filter(to_arrow(shown)), r"\D", "")
+                numbers[shown] = numbers_in(digits)
             chosen = ~np.isnan(numbers)
             facts.seen[_AS_SHOWN, name] += int(shown.sum())
             facts.seen[_FRACTIONS, name] += int(np.count_nonzero(numbers[chosen] % 1))

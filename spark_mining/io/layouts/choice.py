@@ -12,9 +12,9 @@ from spark_mining.data.arrow import is_list, whole
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
 from spark_mining.io.feed import Facts, Feed, find_column, loose, quote, refuse_result, scan, unnamed_layout
-from spark_mining.io.layouts import bins, list_cells, wide, words
+from spark_mining.io.items import choose_separator
+from spark_mining.io.layouts import bins, cells, wide
 from spark_mining.io.options import InputOptions
-from spark_mining.io.separators import choose_separator
 
 # What a spreadsheet, pandas or Spark calls a column that had no name, which is usually the row number.
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
@@ -37,10 +37,8 @@ def choose_layout(feed: Feed, options: InputOptions, carried: Collection[str]) -
         return _long(feed, find_column(options.item, feed.names, "item"))
     if options.text is not None:
         column = find_column(options.text, feed.names, "text")
-        stop_words = words.load_stop_words(options.stop_words)
-        return Layout(
-            "text", [column], lambda table, facts: words.bags_of_words(whole(table[0]), stop_words, facts)
-        )
+        stop_words = cells.load_stop_words(options.stop_words)
+        return Layout("text", [column], partial(cells.bags_of_words, stop_words))
     if options.item_list is not None:
         return _list_column(feed, find_column(options.item_list, feed.names, "item_list"), options)
 
@@ -50,13 +48,13 @@ def choose_layout(feed: Feed, options: InputOptions, carried: Collection[str]) -
     layout = feed.read_as.get("layout", options.layout)
     if layout is None:
         refuse_result("The data", feed.names)
-    if (
-        default := _default_list_column(feed, rest if layout in (None, "baskets") else [], unused)
-    ) is not None:
+    default = _default_list_column(feed, rest if layout in (None, "baskets") else [], unused)
+    if default is not None:
         if layout in wide.PRESENCE_LAYOUTS and wide.holds_numbers(feed.schema([default]).types[0]):
             return Layout(layout, [default], lambda table, _: wide.present_places(whole(table[0]), layout))
         return _list_column(feed, default, options)
-    if layout is None and not _all_flags(feed, unused):
+    flags = (pa.types.is_boolean(feed.schema([name]).types[0]) for name in unused)
+    if layout is None and not (unused and all(flags)):
         raise InputError(unnamed_layout("The data", feed.names))
     return _wide(feed, unused, layout or "onehot", options)
 
@@ -68,10 +66,6 @@ def _default_list_column(feed: Feed, names: list[str], unused: list[str]) -> str
         if len(candidates) == 1 and is_list(feed.schema(candidates).types[0]):
             return candidates[0]
     return None
-
-
-def _all_flags(feed: Feed, names: list[str]) -> bool:
-    return bool(names) and all(pa.types.is_boolean(feed.schema([name]).types[0]) for name in names)
 
 
 def _long(feed: Feed, column: str) -> Layout:
@@ -92,22 +86,11 @@ def _list_column(feed: Feed, column: str, options: InputOptions) -> Layout:
             f"The column {column!r} holds values of type {kind}, but `item_list` needs arrays, or lists "
             "written as text. For one item a row, use `basket` with `item`."
         )
-    separator = options.item_separator or _cell_separator(feed, column)
-    return Layout(
-        "list in a cell",
-        [column],
-        lambda table, _: list_cells.split_cells(whole(table[0]), separator),
-        from_text=True,
-    )
-
-
-def _cell_separator(feed: Feed, column: str) -> str:
-    """From every cell, as a sample would depend on the order of the rows."""
-
-    facts = scan(
-        feed, [column], lambda table, facts: facts.seen.update(list_cells.separators_in(whole(table[0])))
-    )
-    return choose_separator(facts.seen, ",", f"the column {column!r}", "item_separator")
+    if (separator := options.item_separator) is None:
+        # From every cell, as a sample would depend on the order of the rows.
+        counts = scan(feed, [column], cells.count_item_separators).seen
+        separator = choose_separator(counts, ",", f"the column {column!r}", "item_separator")
+    return Layout("list in a cell", [column], partial(cells.split_cells, separator), from_text=True)
 
 
 def _wide(feed: Feed, columns: list[str], layout: str, options: InputOptions) -> Layout:

@@ -14,27 +14,7 @@ from spark_mining.data.dataset import ITEMS, Dataset, Rows
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.io import items
 from spark_mining.io.columns import map_values, texts
-from spark_mining.io.feed import (
-    SHORT_ROWS,
-    TOTAL_ROWS,
-    Facts,
-    Feed,
-    changed_input,
-    find_column,
-    gather_baskets,
-    listed,
-    quote,
-)
-from spark_mining.io.items import (
-    LOWERED_MARKERS,
-    MARKERS,
-    count_in_items,
-    count_in_rows,
-    kept,
-    marker_notes,
-    padding,
-    spelling_notes,
-)
+from spark_mining.io.feed import SHORT_ROWS, TOTAL_ROWS, Facts, Feed, find_column, gather_baskets, listed
 from spark_mining.io.layouts.bins import Edges, bin_notes
 from spark_mining.io.layouts.choice import Layout, choose_layout
 from spark_mining.io.options import InputOptions
@@ -81,7 +61,7 @@ class Shaper:
         """Words are never markers, and a table finds its own."""
         if self.layout.name in ("text", "table") or not (self.with_notes or self.may_be_integers):
             return ()
-        return LOWERED_MARKERS if self.options.ignore_case else MARKERS
+        return items.LOWERED_MARKERS if self.options.ignore_case else items.MARKERS
 
     def __call__(self, table: pa.Table, facts: Facts) -> pa.Table:
         facts.seen[_ROWS] += table.num_rows
@@ -110,19 +90,22 @@ class Shaper:
             if self.with_notes and self.options.text is None:
                 facts.spellings.setdefault(ITEMS, []).append(values)
             if self.marker_texts and self.layout.name in ("baskets", "list in a cell"):
-                count_in_rows(chunk, self.marker_texts, facts.seen)
+                items.count_in_rows(chunk, self.marker_texts, facts.seen)
             elif self.marker_texts:
-                count_in_items(values, self.marker_texts, facts.seen)
+                items.count_in_items(values, self.marker_texts, facts.seen)
 
     def _look_for_text(self, values: pa.Array, facts: Facts) -> None:
         """Markers are left aside, as only the whole input shows whether they are padding."""
-        aside = texts(padding(facts.surveyed) if facts.surveyed else self.marker_texts)
+        aside = texts(items.padding(facts.surveyed) if facts.surveyed else self.marker_texts)
         distinct = values.unique().drop_null()
         distinct = distinct.filter(pc.invert(pc.is_in(distinct, aside)))
         facts.seen[_HAS_ITEMS] += len(distinct) > 0
         facts.seen[_HAS_TEXT] += items.first_non_integer(distinct) is not None
         if facts.seen[_HAS_TEXT] and _only_integers(facts.surveyed):
-            raise changed_input()  # Spark's cast would join 007 to 7, and may turn a word into null.
+            raise InputError(  # Spark's cast would join 007 to 7, and may turn a word into null.
+                "The input changed while it was being mined: a second reading gave other baskets. "
+                "Save it first, or mine a fixed version of the table."
+            )
 
     def _respell(self, values: pa.Array) -> pa.Array:
         if self.options.item_type != "auto":
@@ -136,9 +119,7 @@ def shape(
     """The baskets, what was decided in reading them, and where numbers were cut into bins."""
     carried = {name: find_column(name, feed.names, "group_by") for name in options.group_by}
     # Applying a result also keeps the columns that these options name.
-    named_by = dict.fromkeys(options.ignore_columns, "ignore_columns") | dict.fromkeys(
-        options.basket, "basket"
-    )
+    named_by = {name: option for option in ("ignore_columns", "basket") for name in getattr(options, option)}
     carried |= {name: find_column(name, feed.names, named_by.get(name, "keep")) for name in keep}
     if ITEMS in carried:
         raise OptionError(f"A column called {ITEMS!r} cannot be kept beside the items. Rename it.")
@@ -152,7 +133,7 @@ def shape(
     shaper = Shaper(layout, carried | hidden, keys, options, with_notes, early_keys)
 
     rows, facts = _apply(feed, shaper)
-    if markers := padding(facts.seen):
+    if markers := items.padding(facts.seen):
         rows = feed.with_null_for(rows, markers)
     if _only_integers(facts.seen):
         rows = feed.with_integer_items(rows)
@@ -201,7 +182,7 @@ def _is_text(kind: pa.DataType) -> bool:
 
 
 def _only_integers(seen: Counter[Any]) -> bool:
-    return bool(seen[_HAS_ITEMS]) and not seen[_HAS_TEXT] and not kept(seen)
+    return bool(seen[_HAS_ITEMS]) and not seen[_HAS_TEXT] and not items.kept(seen)
 
 
 def _why_empty(facts: Facts, layout: Layout, keys: list[str]) -> str | None:
@@ -211,7 +192,7 @@ def _why_empty(facts: Facts, layout: Layout, keys: list[str]) -> str | None:
     if keyless == rows:
         return f"The `basket` column {listed(keys)} is empty in all {rows:,} rows."
     which = f"{rows - keyless:,} rows" + " that have a basket" * bool(keyless)
-    return f"The column of items, {quote(layout.columns[0])}, is empty in all {which}."
+    return f"The column of items, {listed(layout.columns[:1])}, is empty in all {which}."
 
 
 def _notes(facts: Facts) -> Iterator[str]:
@@ -219,9 +200,9 @@ def _notes(facts: Facts) -> Iterator[str]:
         yield f"Rows with fewer cells than the header: {short:,}. Their last columns were read as empty."
     if totals := facts.seen[TOTAL_ROWS]:
         yield f"Rows that start with a word such as Total: {totals:,}. Remove any that sum up the others."
-    yield from marker_notes(facts.seen)
+    yield from items.marker_notes(facts.seen)
     for name in sorted(facts.spellings):
-        yield from spelling_notes(name, facts.spellings[name])
+        yield from items.spelling_notes(name, facts.spellings[name])
 
 
 def usable_rows(table: pa.Table, keys: Sequence[str], item: str, facts: Facts) -> pa.Table:

@@ -130,15 +130,13 @@ def padded(table: pa.Table) -> pa.ListArray:
     kinds = set(table.schema.types)
     if len(kinds) > 1:
         kind = pa.string() if pa.string() in kinds else pa.int64()
-        columns = [
-            _repadded(name, column, kind) for name, column in zip(table.column_names, columns, strict=True)
-        ]
+        columns = list(map(partial(_repadded, kind), table.column_names, columns))
     cells = pa.concat_arrays(columns)
     places = np.where(as_mask(items.missing(cells)), -1, np.arange(len(cells)))
     return _rows_of(places.reshape(len(columns), table.num_rows).T, cells)
 
 
-def _repadded(name: str, column: pa.Array, kind: pa.DataType) -> pa.Array:
+def _repadded(kind: pa.DataType, name: str, column: pa.Array) -> pa.Array:
     """Undo what padding does in pandas, which makes floats of integers and of columns with no value."""
     if column.type == kind:
         return column

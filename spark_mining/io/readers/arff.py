@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from spark_mining.data.errors import InputError
 from spark_mining.io import items
+from spark_mining.io.columns import texts
 from spark_mining.io.feed import Facts, LocalFeed, loose, quote
 from spark_mining.io.layouts.wide import FALSE_WORDS, TRUE_WORDS
 from spark_mining.io.options import InputOptions
@@ -35,9 +36,9 @@ class _Relation:
     def cells(self, name: str, rows: list[Any]) -> pa.Array:
         place = list(self.kinds).index(name)
         if self.omitted is None:
-            return items.tidy(pa.array([row[place] for row in rows], pa.string()))
+            return items.tidy(texts([row[place] for row in rows]))
         omitted = self.omitted[place]
-        return items.tidy(pa.array([row.get(place, omitted) for row in rows], pa.string()))
+        return items.tidy(texts([row.get(place, omitted) for row in rows]))
 
     def values(self) -> dict[str, set[str]]:
         """Those that each attribute declares, or else those that it takes."""
@@ -67,9 +68,8 @@ def arff_feed(files: Sequence[File], options: InputOptions, keep: Sequence[str])
         step = max(1024, _CELLS_AT_ONCE // len(own))
         for file, relation in zip(files, relations, strict=True):
             for start in range(0, len(relation.rows), step):
-                table = pa.table(
-                    {name: relation.cells(name, relation.rows[start : start + step]) for name in own}
-                )
+                rows = relation.rows[start : start + step]
+                table = pa.table({name: relation.cells(name, rows) for name in own})
                 yield with_partition(table, file, schema(folders)).select(columns)
 
     read_as = {"format": "arff"}

@@ -1,6 +1,7 @@
 """Parquet and ORC files in this process."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -20,9 +21,8 @@ def columnar_feed(files: Sequence[File], file_format: str) -> LocalFeed:
 
     def schema(columns: Sequence[str]) -> pa.Schema:
         own = common_schema(files, stored, [name for name in columns if name not in folders])
-        return pa.schema(
-            [(name, folders[name] if name in folders else own.field(name).type) for name in columns]
-        )
+        kinds = {field.name: field.type for field in own} | folders
+        return pa.schema([(name, kinds[name]) for name in columns])
 
     def pieces(columns: Sequence[str], _: Facts) -> Iterator[pa.Table]:
         wanted = schema(columns)
@@ -97,8 +97,6 @@ def _partition_type(files: Sequence[File], name: str) -> pa.DataType:
     """Integers or dates only if every value reads back the same, so that 007 stays apart from 7."""
     values = pa.array([file.partition.get(name) for file in files], pa.string())
     for kind in (pa.int32(), pa.int64()) if items.first_non_integer(values) is None else (pa.date32(),):
-        try:
+        with suppress(pa.ArrowInvalid):
             return values.cast(kind).type
-        except pa.ArrowInvalid:
-            continue
     return pa.string()

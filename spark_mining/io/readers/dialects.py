@@ -1,8 +1,11 @@
-"""Two tools' own text files: SPMF's variety of FIMI, and Orange's tables."""
+"""Other tools' files that are read as delimited text: SPMF's FIMI, Orange's tables and workbooks."""
 
+import csv
+import io
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,12 +14,13 @@ from spark_mining.data.arrow import whole
 from spark_mining.data.errors import InputError
 from spark_mining.io import items
 from spark_mining.io.columns import null_where
-from spark_mining.io.feed import loose, quote
+from spark_mining.io.feed import listed, loose, quote
+from spark_mining.io.items import SPACE
 from spark_mining.io.options import InputOptions
-from spark_mining.io.readers.parsers import BasketParser, Stretch, TableParser, names_in
+from spark_mining.io.readers.locations import File
+from spark_mining.io.readers.parsers import HEADER_SEARCH_ROWS, BasketParser, Stretch, TableParser, names_in
 from spark_mining.io.readers.records import Records
 from spark_mining.io.readers.signs import Row
-from spark_mining.io.separators import SPACE
 
 _COMMENT_MARKS = "#%@"
 _NAME_LINE = "@ITEM="
@@ -103,18 +107,62 @@ def orange_parser(
     wanted = set(map(loose, named))
     apart = {place for place, role in enumerate(roles) if _NOT_FEATURES.intersection((role or "").split())}
     # A column with no name is left out of the items.
-    names = [
-        "" if place in apart and loose(name) not in wanted else name for place, name in enumerate(header)
-    ]
+    names = ["" if at in apart and loose(name) not in wanted else name for at, name in enumerate(header)]
     return OrangeParser(separator, header, names)
 
 
 def _declares(types: Row, roles: Row) -> bool:
     """A type may also be a column's values between spaces, and a role may be an annotation such as a=b."""
-    return (
-        any(types)
-        and all(cell is None or cell in _TYPES or " " in cell for cell in types)
-        and all(
-            word in _ROLES or "=" in word for cell in roles for word in re.findall(r"(?:\\.|\S)+", cell or "")
+    words = (word for cell in roles for word in re.findall(r"(?:\\.|\S)+", cell or ""))
+    are_types = any(types) and all(cell is None or cell in _TYPES or " " in cell for cell in types)
+    return are_types and all(word in _ROLES or "=" in word for word in words)
+
+
+def sheet_as_csv(file: File, sheet: str | None, columns: Sequence[str]) -> File:
+    """So that the rules for CSV hold. By default the only sheet with data, or else with these columns."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(b"".join(file.chunks())))
+        names = [name for name in workbook.sheet_names if sheet is None or loose(name) == loose(sheet)]
+        sheets = {
+            name: _sheet_rows(workbook.get_sheet_by_name(name, load_merged_cells=True)) for name in names
+        }
+    except CalamineError as error:
+        raise InputError(
+            f"{file.name} cannot be read as a workbook ({error}). Save it again, or name its format with "
+            "`input_format`."
+        ) from None
+    if not names:
+        raise InputError(
+            f"{file.name} has no `sheet` {sheet!r}. Its sheets are {listed(workbook.sheet_names)}."
         )
-    )
+    sheets = {name: rows for name, rows in sheets.items() if rows}
+    sheets = {name: rows for name, rows in sheets.items() if _has_columns(rows, columns)} or sheets
+    if len(sheets) > 1:
+        raise InputError(f"{file.name} has data on the sheets {listed(list(sheets))}. Name one with `sheet`.")
+    text = io.StringIO()
+    for rows in sheets.values():
+        csv.writer(text).writerows(map(_as_shown, row) for row in rows)
+    # The path must no longer say that the bytes are compressed.
+    return replace(file, path="", content=text.getvalue().encode())
+
+
+def _has_columns(rows: list[list[Any]], columns: Sequence[str]) -> bool:
+    wanted = set(map(loose, columns))
+    return any(wanted <= {loose(str(cell)) for cell in row} for row in rows[:HEADER_SEARCH_ROWS])
+
+
+def _sheet_rows(sheet: Any) -> list[list[Any]]:
+    """A cell merged over several rows, as an order's number often is, belongs to each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
+
+
+def _as_shown(cell: Any) -> Any:
+    """A workbook stores every number as a float, and shows whole ones without a point."""
+    return int(cell) if type(cell) is float and cell.is_integer() else cell

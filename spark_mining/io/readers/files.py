@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from spark_mining.data.dataset import ITEMS
 from spark_mining.io.feed import Facts, LocalFeed
 from spark_mining.io.options import InputOptions
-from spark_mining.io.readers import lines, workbooks
+from spark_mining.io.readers import dialects, lines
 from spark_mining.io.readers.arff import arff_feed
 from spark_mining.io.readers.columnar import columnar_feed
 from spark_mining.io.readers.locations import File, partition_columns
@@ -29,7 +29,7 @@ def local_feed(
     if not files:
         return empty_feed(options, keep)
     if is_workbook := file_format == "xlsx":
-        files = [workbooks.as_csv(file, options.sheet, options.named_columns(keep)) for file in files]
+        files = [dialects.sheet_as_csv(file, options.sheet, options.named_columns(keep)) for file in files]
         file_format, options = "csv", replace(options, separator=",", encoding=None)
     if file_format == "arff":
         return arff_feed(files, options, keep)

@@ -29,7 +29,7 @@ class JsonParser:
 
     def parse(self, block: bytes, columns: Sequence[str], stretch: Stretch) -> pa.Table:
         schema = pa.schema([(name, dict(self.fields)[name]) for name in columns])
-        if not (text := block_of(_objects(block, stretch.facts))):
+        if not (text := block_of(_objects(filled_lines(block, stretch.facts)))):
             return schema.empty_table()
         try:
             return pyarrow.json.read_json(
@@ -46,8 +46,7 @@ class JsonParser:
             ) from None
 
 
-def _objects(block: bytes, facts: Facts) -> pa.Array:
-    lines = filled_lines(block, facts)
+def _objects(lines: pa.Array) -> pa.Array:
     bare = pc.or_(pc.starts_with(lines, "["), pc.equal(lines, "null"))
     return pc.if_else(bare, pc.binary_join_element_wise(f'{{"{ITEMS}":', lines, "}", ""), lines)
 
@@ -84,9 +83,8 @@ def _first_with_type(key: str, lines: Iterator[bytes]) -> list[Any]:
 
 def _values_in(sample: bytes, name: str) -> dict[str, list[Any]]:
     values = defaultdict(list)
-    for line, shown in zip(
-        _objects(sample, Facts()).to_pylist(), filled_lines(sample, Facts()).to_pylist(), strict=True
-    ):
+    lines = filled_lines(sample, Facts())
+    for line, shown in zip(_objects(lines).to_pylist(), lines.to_pylist(), strict=True):
         try:
             for key, value in json.loads(line).items():
                 values[key].append(value)

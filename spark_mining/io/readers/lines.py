@@ -32,23 +32,18 @@ def blocks(chunks: Iterable[bytes], encoding: str | None, name: str) -> Iterator
 
 
 def _decoded(chunks: Iterable[bytes], encoding: str | None, name: str) -> Iterator[bytes]:
-    decoder = io.IncrementalNewlineDecoder(
-        codecs.getincrementaldecoder(encoding or "utf-8")(), translate=True
-    )
+    characters = codecs.getincrementaldecoder(encoding or "utf-8")()
+    decoder = io.IncrementalNewlineDecoder(characters, translate=True)
     # In pieces, so that only a line that spans several can be too long.
-    pieces = (
-        chunk[start : start + CHUNK_BYTES] for chunk in chunks for start in range(0, len(chunk), CHUNK_BYTES)
-    )
+    pieces = (chunk[at : at + CHUNK_BYTES] for chunk in chunks for at in range(0, len(chunk), CHUNK_BYTES))
     try:
         for number, piece in enumerate(chain(pieces, [b""])):
             text = decoder.decode(piece, final=not piece)
             yield (text if number else text.removeprefix("\ufeff")).encode()
     except UnicodeError as error:
-        near = (
-            f" (near {error.object[max(0, error.start - 12) : error.end + 12]!r})"
-            if isinstance(error, UnicodeDecodeError)
-            else ""
-        )
+        near = ""
+        if isinstance(error, UnicodeDecodeError):
+            near = f" (near {error.object[max(0, error.start - 12) : error.end + 12]!r})"
         raise InputError(
             f"{name} is not {encoding or 'UTF-8'} text{near}. Name its encoding with `encoding`, "
             "such as cp1252 or utf-16. If it is not text, name its format with `input_format`."

@@ -33,11 +33,11 @@ def memory_feed(data: Any, options: InputOptions, keep: Sequence[str]) -> LocalF
     if _is_instance(data, "pandas", "DataFrame"):
         return _pandas_feed(data, options, keep)
     if _is_instance(data, "pandas", "Series"):
-        return _unless_matrix(_series_feed(data, options, keep), options)
+        frame = data.to_frame(options.item_list or options.text or options.item or ITEMS)
+        return _unless_matrix(_pandas_feed(frame, options, keep), options)
     if isinstance(data, Column):
-        return _unless_matrix(
-            table_feed(pa.table({options.item_list or options.text or ITEMS: data})), options
-        )
+        table = pa.table({options.item_list or options.text or ITEMS: data})
+        return _unless_matrix(table_feed(table), options)
     if isinstance(data, pa.Table) or hasattr(data, "__arrow_c_stream__"):
         return table_feed(data if isinstance(data, pa.Table) else pa.table(data))
     if options.text is not None and is_basket(data):
@@ -111,12 +111,6 @@ def _matrix_feed(matrix: np.ndarray, options: InputOptions) -> LocalFeed:
     return _unless_matrix(table_feed(pa.table({ITEMS: rows})), options)
 
 
-def _series_feed(series: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
-    return _pandas_feed(
-        series.to_frame(options.item_list or options.text or options.item or ITEMS), options, keep
-    )
-
-
 def _pandas_feed(frame: Any, options: InputOptions, keep: Sequence[str]) -> LocalFeed:
     names = [str(label) for label in frame.columns]
     if not len(frame) and names == [ITEMS]:  # With no rows, pandas takes the column for floats.
@@ -125,12 +119,10 @@ def _pandas_feed(frame: Any, options: InputOptions, keep: Sequence[str]) -> Loca
     asked = {loose(name) for name in options.named_columns(keep)} - set(map(loose, names))
     levels = [level for level in frame.index.names if level is not None and loose(str(level)) in asked]
     by_presence = options.layout in wide.PRESENCE_LAYOUTS
-    if (
-        (by_presence or options.layout is None)
-        and not options.named_columns(keep)
-        and _is_sparse_flags(frame)
-    ):
-        return _baskets_feed(_sparse_frame_rows(frame, options))
+    if (by_presence or not options.layout) and not options.named_columns(keep) and _is_sparse_flags(frame):
+        places = _sparse_rows(frame.sparse.to_coo(), options)
+        labels = value_column(frame.columns.tolist(), "The column names")
+        return _baskets_feed(pa.ListArray.from_arrays(places.offsets, labels.take(places.values)))
 
     def column_at(place: int) -> Column:
         if place < len(names):
@@ -140,9 +132,8 @@ def _pandas_feed(frame: Any, options: InputOptions, keep: Sequence[str]) -> Loca
 
     feed = _feed([*names, *map(str, levels)], column_at)
     # Names have become text, so one-hot columns that were numbered need their numbers back.
-    feed.from_text = frame.columns.dtype.kind in "iu" and (
-        by_presence or all(kind.kind == "b" for kind in frame.dtypes)
-    )
+    is_numbered = frame.columns.dtype.kind in "iu"
+    feed.from_text = is_numbered and (by_presence or all(kind.kind == "b" for kind in frame.dtypes))
     return feed
 
 
@@ -150,12 +141,6 @@ def _is_sparse_flags(frame: Any) -> bool:
     kinds = set(frame.dtypes)
     sparse = sys.modules["pandas"].SparseDtype
     return bool(kinds) and all(isinstance(kind, sparse) and kind.fill_value == 0 for kind in kinds)
-
-
-def _sparse_frame_rows(frame: Any, options: InputOptions) -> pa.ListArray:
-    places = _sparse_rows(frame.sparse.to_coo(), options)
-    labels = value_column(frame.columns.tolist(), "The column names")
-    return pa.ListArray.from_arrays(places.offsets, labels.take(places.values))
 
 
 def _pandas_column(series: Any, name: str) -> Column:
@@ -240,9 +225,8 @@ def _refuse_mixed(values: list[Any], subject: str) -> None:
     examples = {}
     for kind in sorted(set(map(type, values)), key=str):
         family = numbers.Real if issubclass(kind, numbers.Real) and kind is not bool else kind
-        of_kind = (value for value in values if type(value) is kind)
-        if (example := next(of_kind, None)) is not None:
-            examples[family] = example
+        if kind is not type(None):
+            examples[family] = next(value for value in values if type(value) is kind)
     if len(examples) > 1:
         one, other, *_ = examples.values()
         raise InputError(

@@ -59,28 +59,23 @@ class TextFormat:
     read_as: dict[str, Any]
 
     @property
-    def fields(self) -> list[tuple[str, pa.DataType]]:
-        return [*self.parser.fields, *((name, pa.string()) for name in self.partition_columns)]
-
-    @property
     def names(self) -> list[str]:
-        return [name for name, _ in self.fields]
+        return [*(name for name, _ in self.parser.fields), *self.partition_columns]
 
     def schema(self, columns: Sequence[str]) -> pa.Schema:
-        kinds = dict(self.fields)
+        kinds = dict(self.parser.fields) | dict.fromkeys(self.partition_columns, pa.string())
         return pa.schema([(name, kinds[name]) for name in columns])
 
     def tables(self, chunks: Iterable[bytes], columns: Sequence[str], stretch: Stretch) -> Iterator[pa.Table]:
         own = [name for name in columns if name not in self.partition_columns]
+        folders = self.schema([name for name in columns if name not in own])
         skip = self.skip_lines if stretch.at_start else 0
         for block in lines.blocks(chunks, self.encoding, stretch.file.name):
             if skip:
                 block, skip = lines.without_lines(block, skip), max(0, skip - block.count(b"\n"))
             if block:
                 table = self.parser.parse(block, own or self.names[:1], stretch)
-                yield with_partition(
-                    table, stretch.file, self.schema([name for name in columns if name not in own])
-                ).select(columns)
+                yield with_partition(table, stretch.file, folders).select(columns)
 
 
 def with_partition(table: pa.Table, file: File, schema: pa.Schema) -> pa.Table:
@@ -115,13 +110,10 @@ class Delimited:
             records = self._below_header(records, stretch)
         return self._without_repeated_headers(records, stretch.facts)
 
-    def _is_header(self, row: list[str | None]) -> bool:
-        return list(map(loose, names_in(row))) == list(map(loose, self.header or ()))
-
     def _below_header(self, records: Records, stretch: Stretch) -> Records:
-        top = records.take(slice(HEADER_SEARCH_ROWS))
-        for place in range(len(top)):
-            if self._is_header(top.take(slice(place, place + 1)).lists()[0].as_py()):
+        wanted = list(map(loose, self.header or ()))
+        for place in range(min(len(records), HEADER_SEARCH_ROWS)):
+            if list(map(loose, names_in(records.take(slice(place, place + 1)).lists()[0].as_py()))) == wanted:
                 stretch.facts.dropped["lines_above_header"] += place
                 return records.take(slice(place + 1, None))
         raise InputError(
@@ -225,7 +217,7 @@ class BasketParser(Delimited):
         return lines.block_of(all_lines.filter(pc.invert(comments)))
 
     def _named(self, numbers: pa.Array) -> pa.Array:
-        return pa.array([self.item_names.get(number, number) for number in numbers.to_pylist()], pa.string())
+        return texts([self.item_names.get(number, number) for number in numbers.to_pylist()])
 
 
 @dataclass(frozen=True)

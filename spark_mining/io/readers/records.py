@@ -14,7 +14,7 @@ from spark_mining.data.errors import InputError
 from spark_mining.io import items
 from spark_mining.io.columns import as_mask, bytes_of, first_where, is_empty, take, without_nulls
 from spark_mining.io.feed import quote
-from spark_mining.io.separators import SPACE
+from spark_mining.io.items import SPACE
 from spark_mining.kernels.arrays import offsets_of
 
 WHOLE_LINE = "\n"

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby, zip_longest
 
-from spark_mining.io.items import MARKERS
-from spark_mining.io.separators import CANDIDATES
+from spark_mining.io.items import CANDIDATES, MARKERS
 
 Row = Sequence[str | None]
 
@@ -87,18 +86,11 @@ def table_columns(rows: Sequence[Row], between_spaces: bool) -> list[str] | None
 
 def _is_padded(rows: Sequence[Row]) -> bool:
     """A few rows, filled from the left to several lengths, of which the first is not the longest."""
-    if len(rows) >= _ENOUGH_ROWS:
+    if len(rows) >= _ENOUGH_ROWS or not all(map(any, rows)) or len(set(map(len, rows))) != 1:
         return False
-    lengths = [len(cells_of(row)) for row in rows if any(row)]
-    packed = all(all(row[: len(cells_of(row))]) for row in rows)
-    unbroken = len(lengths) == len(rows)
-    return (
-        packed
-        and unbroken
-        and len(set(lengths[1:])) > 1
-        and lengths[0] < max(lengths)
-        and len(set(map(len, rows))) == 1
-    )
+    lengths = [len(cells_of(row)) for row in rows]
+    packed = all(all(row[:length]) for row, length in zip(rows, lengths, strict=True))
+    return packed and len(set(lengths[1:])) > 1 and lengths[0] < max(lengths)
 
 
 def could_be_header(rows: Sequence[Row], has_measurements: bool) -> bool:
@@ -122,16 +114,12 @@ def _starts_with_names(rows: Sequence[Row]) -> bool:
     numbered = _shapes(cell for row in others for cell in cells_of(row) if _DIGITS.search(cell))
     if _shapes(names) <= numbered:
         return False
-    below = {
-        cell for row in (others if len(rows) - len(others) <= len(rows) // 10 else rows[1:]) for cell in row
-    }
+    below = set().union(*(others if len(rows) - len(others) <= len(rows) // 10 else rows[1:]))
     return len(below.intersection(names)) <= (len(names) // 4 if len(rows) >= _ENOUGH_ROWS else 0)
 
 
 def _has_numbers(rows: Sequence[Row]) -> bool:
-    return bool(rows) and any(
-        all(cell and is_number(cell) for cell in column) for column in zip(*rows, strict=True)
-    )
+    return any(all(cell and is_number(cell) for cell in column) for column in zip(*rows, strict=True))
 
 
 def _has_typed_columns(rows: Sequence[Row]) -> bool:
@@ -192,7 +180,9 @@ def _shapes(cells: Iterable[str]) -> set[str]:
     return {_DIGITS.sub("0", cell) for cell in set(cells)}
 
 
-def without(rows: Sequence[Row], places: Collection[int]) -> list[Row]:
+def without(rows: Sequence[Row], places: Collection[int]) -> Sequence[Row]:
+    if not places:
+        return rows
     return [[None if place in places else cell for place, cell in enumerate(row)] for row in rows]
 
 
@@ -202,9 +192,8 @@ def heads_ids(rows: Sequence[Row], set_apart: Collection[int]) -> bool:
 
     def is_above_ids(place: int) -> bool:
         ids = [row[place] if place < len(row) else None for row in (first, *rest)]
-        return len(rest) > 1 and [bool(_DIGITS.search(each or "")) for each in ids] == [False] + [True] * len(
-            rest
-        )
+        on_top, *below = (_DIGITS.search(each or "") for each in ids)
+        return len(rest) > 1 and not on_top and all(below)
 
     names = cells_of(first)
     if rest and first[0] is None and is_above_ids(0):  # The row numbers of R and pandas.
@@ -250,12 +239,9 @@ def _numbered_series(names: Sequence[str]) -> str | None:
     """The shape of names such as Pick 1 and Pick 2, if at most two others stand beside them."""
     [(shape, count)] = Counter(_DIGITS.sub("0", name) for name in names).most_common(1)
     series = ({shape.replace("0", str(start + place)) for place in range(count)} for start in (0, 1))
-    is_series = (
-        shape != "0"
-        and count >= max(2, len(names) - 2)
-        and any(len(each) == count and each <= set(names) for each in series)
-    )
-    return shape if is_series else None
+    if shape == "0" or count < max(2, len(names) - 2):
+        return None
+    return shape if any(len(each) == count and each <= set(names) for each in series) else None
 
 
 def lines_above_heading(rows: Sequence[Row]) -> int:
@@ -268,13 +254,9 @@ def may_name_baskets(rows: Sequence[Row]) -> bool:
     filled = [row for row in rows if any(row)]
     widths = [len(cells_of(row)) for row in filled]
     below = [cell for row in filled[1:] for cell in cells_of(row)]
-    recurs = bool(below) and (2 * len(set(below)) <= len(below) or len(filled) >= _ENOUGH_ROWS)
-    return (
-        recurs
-        and 1 < widths[0] == max(widths)
-        and set(below).isdisjoint(filled[0])
-        and _starts_with_names(filled)
-    )
+    if not below or (2 * len(set(below)) > len(below) and len(filled) < _ENOUGH_ROWS):
+        return False
+    return 1 < widths[0] == max(widths) and set(below).isdisjoint(filled[0]) and _starts_with_names(filled)
 
 
 def title_lines(rows: Sequence[Row]) -> int:

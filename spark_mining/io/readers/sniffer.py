@@ -12,25 +12,14 @@ from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
 from spark_mining.io.columns import texts
 from spark_mining.io.feed import find_column, loose, quote, refuse_result, unnamed_layout
+from spark_mining.io.items import CANDIDATES, SPACE, choose_separator, count_separators
 from spark_mining.io.options import InputOptions
-from spark_mining.io.readers import dialects, lines, signs
+from spark_mining.io.readers import dialects, lines, parsers, signs
 from spark_mining.io.readers.arff import STARTS_ARFF
-from spark_mining.io.readers.dialects import OrangeParser, orange_parser
 from spark_mining.io.readers.json_lines import json_parser, refuse_bare_matrix
-from spark_mining.io.readers.parsers import (
-    HEADER_SEARCH_ROWS,
-    BasketParser,
-    Delimited,
-    LineParser,
-    Parser,
-    TableParser,
-    TextFormat,
-    names_in,
-    refuse_unfinished,
-)
+from spark_mining.io.readers.parsers import BasketParser, Parser, TableParser, TextFormat, names_in
 from spark_mining.io.readers.records import WHOLE_LINE, split_records, values_of
 from spark_mining.io.readers.signs import Row
-from spark_mining.io.separators import CANDIDATES, SPACE, choose_separator, count_separators
 
 LINE_COLUMN = "line"
 _USUAL_SEPARATORS = {"csv": ",", "tsv": "\t", "text": SPACE}
@@ -85,33 +74,33 @@ def sniff(
     own = {name for name, _ in parser.fields}
     partitions = [name for name in partitions if name not in own]
     read_as: dict[str, Any] = {"format": sample.file_format}
-    if isinstance(parser, Delimited):
+    if isinstance(parser, parsers.Delimited):
         read_as |= {"separator": parser.separator, "header": parser.header is not None}
-    if isinstance(parser, OrangeParser) and not options.names_layout:
+    if isinstance(parser, dialects.OrangeParser) and not options.names_layout:
         read_as["layout"] = "table"
     return TextFormat(parser, options.encoding, skip, partitions, sample.file_format != "jsonl", read_as)
 
 
+@dataclass
 class _Sniffer:
-    def __init__(
-        self,
-        sample: Sample,
-        text: bytes,
-        separator: str | None,
-        skipped: int,
-        options: InputOptions,
-        named: list[str],
-    ) -> None:
-        self.sample, self.name = sample, sample.name
-        self.text, self.separator, self.skipped = text, separator, skipped
-        self.options, self.named = options, named
-        self.usual = _USUAL_SEPARATORS[sample.file_format]
+    sample: Sample
+    text: bytes
+    separator: str | None
+    skipped: int
+    options: InputOptions
+    named: list[str]
+
+    def __post_init__(self) -> None:
+        self.name, self.usual = self.sample.name, _USUAL_SEPARATORS[self.sample.file_format]
         self.rows = cache(self._rows)
 
     def parser(self) -> Parser:
         options = self.options
+        top = self.text.lstrip(b"\n").decode().split("\n", 3)[:3]
         for separator in "" if options.header is False else self.separator or CANDIDATES:
-            if orange := orange_parser(self._top_rows(separator), separator, self.name, self.named):
+            # Without regard to quotes, which may be out of place under a separator that is only tried.
+            rows = [values_of(texts(line.split(separator))).to_pylist() for line in top]
+            if orange := dialects.orange_parser(rows, separator, self.name, self.named):
                 return orange
         if options.names_layout and options.layout != "baskets":
             return self._table()
@@ -119,11 +108,6 @@ class _Sniffer:
 
     def _rows(self, separator: str) -> list[Row]:
         return split_records(self.text, separator, self.name)[0].lists().to_pylist()
-
-    def _top_rows(self, separator: str) -> list[Row]:
-        """Without regard to quotes, which may be out of place under a separator that is only tried."""
-        top = self.text.lstrip(b"\n").decode().split("\n", 3)[:3]
-        return [values_of(texts(line.split(separator))).to_pylist() for line in top]
 
     def _candidates(self) -> list[str]:
         """The separators under which the sample can be read at all, with the likeliest first."""
@@ -144,15 +128,14 @@ class _Sniffer:
         return readable
 
     def _table(self) -> Parser:
-        if self.options.header is not False and self.named and (found := self._find_named_header()):
-            separator, header = found
-            return TableParser(separator, header, header)
+        if self.options.header is not False and self.named and (found := self._under_named_header()):
+            return found
         if loose(self.options.text or self.options.item_list or "") == LINE_COLUMN and len(self.named) == 1:
-            return LineParser(LINE_COLUMN)
+            return parsers.LineParser(LINE_COLUMN)
         separator = self._table_separator()
         rows = self.rows(separator)
         if not any(map(any, rows)):
-            refuse_unfinished(self.text.strip(), self.name)
+            parsers.refuse_unfinished(self.text.strip(), self.name)
         if self.options.header is False:
             return TableParser(separator, None, _numbered(max(len(names_in(row)) for row in rows)))
         if self.options.skip_lines is None and not self.named and (count := signs.details_above(rows)):
@@ -171,24 +154,21 @@ class _Sniffer:
                 "Say which it is with `header=True` or `header=False`."
             )
         has_last_index = len(rows) > 1 and all(len(names_in(row)) == len(header) + 1 for row in rows[1:])
-        return TableParser(
-            separator, header, [*header, ""] if has_last_index and rows[0][-1] is None else header
-        )
+        names = [*header, ""] if has_last_index and rows[0][-1] is None else header
+        return TableParser(separator, header, names)
 
-    def _find_named_header(self) -> tuple[str, list[str]] | None:
+    def _under_named_header(self) -> TableParser | None:
         wanted = set(map(loose, self.named))
         separators = self._candidates()
         lone = len(wanted) == 1 and not self.separator
         for separator in [*separators, WHOLE_LINE] if lone else separators:
             rows = self._lone_names() if separator == WHOLE_LINE else self.rows(separator)
-            for row in rows[:HEADER_SEARCH_ROWS]:
-                if self._is_data_with_numbers(row):
-                    continue
+            for row in rows[: parsers.HEADER_SEARCH_ROWS]:
+                names = names_in(row)
                 # A lone name shows no separator, so the cells below it may hold any.
-                if (len(row) > 1 or self.separator or separator == WHOLE_LINE) and wanted <= set(
-                    map(loose, names_in(row))
-                ):
-                    return separator, names_in(row)
+                may_be_header = len(row) > 1 or self.separator or separator == WHOLE_LINE
+                if may_be_header and wanted <= set(map(loose, names)) and not self._is_data_with_numbers(row):
+                    return TableParser(separator, names, names)
         return None
 
     def _is_data_with_numbers(self, row: Row) -> bool:
@@ -211,12 +191,8 @@ class _Sniffer:
 
     def _baskets(self) -> Parser:
         options = self.options
-        if (
-            self.separator in (None, SPACE)
-            and not options.header
-            and not self.named
-            and dialects.is_spmf(self.text)
-        ):
+        may_be_spmf = self.separator in (None, SPACE) and not options.header and not self.named
+        if may_be_spmf and dialects.is_spmf(self.text):
             return dialects.spmf_parser(self.text, self.name, self.sample.lines_starting, options)
         if options.layout is None and _LIST_LINES.fullmatch(self.text):
             advice = "`input_format=jsonl`" if self.text.lstrip().startswith(b'{"') else "`item_list=line`"
@@ -225,26 +201,22 @@ class _Sniffer:
             )
         if options.layout is None and not options.ignore_columns:
             self._refuse_table(self._candidates())
-        separator = self.separator or choose_separator(
-            self._separator_counts(), self.usual, self.name, "separator"
-        )
+        separator = self.separator or self._basket_separator()
         rows = self.rows(separator)
         by_number = {int(name) - 1 for name in self.named if name.isdecimal()}
         if len(by_number) == len(self.named) and (line_count := signs.lines_above_heading(rows)):
             self._refuse_title(next(cell for row in rows for cell in row if cell), line_count)
         header = self._basket_header(rows, by_number)
-        if header is None:
+        if header is None and options.header is None:
             self._refuse_doubtful_top(rows, by_number, separator)
-        else:
+        elif header is not None:
             names = list(map(names_in, rows))
             rows = [row for row in rows[names.index(header) :] if names_in(row) != header]
         width = max([len(header or ()), *map(len, rows)])
         places = dict(self._find(name, header, width) for name in self.named)
         if header and not header[0]:
             places[""] = 0
-        self._refuse_doubtful_columns(
-            signs.without(rows, places.values()) if places else rows, header, separator
-        )
+        self._refuse_doubtful_columns(signs.without(rows, places.values()), header, separator)
         return BasketParser(separator, header, places)
 
     def _find(self, name: str, header: list[str] | None, width: int) -> tuple[str, int]:
@@ -260,16 +232,17 @@ class _Sniffer:
             raise InputError(f"With `layout=baskets`, no column that is set apart may be called {ITEMS!r}.")
         return found, header.index(found)
 
-    def _separator_counts(self) -> dict[str, int]:
+    def _basket_separator(self) -> str:
         bare = pc.replace_substring_regex(lines.lines_of(self.text), r'(^|[,;|\t ])"(?:[^"]|"")*"', r"\1x")
-        return count_separators(pc.utf8_trim(bare, " \t") if self.usual == SPACE else pc.utf8_trim(bare, " "))
+        counts = count_separators(pc.utf8_trim(bare, " \t" if self.usual == SPACE else " "))
+        return choose_separator(counts, self.usual, self.name, "separator")
 
     def _basket_header(self, rows: list[Row], by_number: set[int]) -> list[str] | None:
         wanted = {loose(name) for name in self.named if not name.isdigit()}
         is_headed = self.options.header or signs.heads_ids(rows, by_number)
         if self.options.header is False or not (wanted or is_headed):
             return None
-        headers = [names_in(row) for row in rows[:HEADER_SEARCH_ROWS] if any(row)]
+        headers = [names_in(row) for row in rows[: parsers.HEADER_SEARCH_ROWS] if any(row)]
         found = next((names for names in headers if wanted <= set(map(loose, names))), None)
         return found or (headers[0] if is_headed and headers else None)
 
@@ -287,12 +260,10 @@ class _Sniffer:
                         self._refuse_title(columns[0], max(1, signs.title_lines(rows)))
                     continue
                 refuse_result(self.name, columns)
-                subject, has_header = f"{self.name} looks like a table. It", self.options.header
-                if has_header is False:
-                    raise InputError(unnamed_layout(subject, _numbered(len(names_in(columns)))))
-                raise InputError(
-                    unnamed_layout(subject, names_in(columns)) + _WHICH_ROW * (has_header is None)
-                )
+                names, has_header = names_in(columns), self.options.header
+                names = _numbered(len(names)) if has_header is False else names
+                advice = _WHICH_ROW if has_header is None else ""
+                raise InputError(unnamed_layout(f"{self.name} looks like a table. It", names) + advice)
 
     def _refuse_title(self, title: str, line_count: int) -> None:
         if self.options.skip_lines is None:
@@ -303,17 +274,17 @@ class _Sniffer:
 
     def _refuse_doubtful_top(self, rows: list[Row], set_apart: set[int], separator: str) -> None:
         first = separator.join(signs.cells_of(next((row for row in rows if any(row)), [])))
-        cells = signs.without(rows, set_apart) if set_apart else rows
+        cells = signs.without(rows, set_apart)
         has_heading = signs.starts_with_heading(rows) or (set_apart and signs.starts_with_heading(cells))
-        if self.options.header is None and (has_heading or signs.may_name_baskets(cells)):
+        if has_heading or signs.may_name_baskets(cells):
             raise InputError(
                 f"The first row of {self.name}, {quote(first)}, could be a header or a basket. "
                 "Say which with `header=True` or `header=False`."
             )
-        if self.options.header is None and (line_count := signs.title_lines(rows)):
+        if line_count := signs.title_lines(rows):
             self._refuse_title(first, line_count)
 
-    def _refuse_doubtful_columns(self, rows: list[Row], header: list[str] | None, separator: str) -> None:
+    def _refuse_doubtful_columns(self, rows: Sequence[Row], header: list[str] | None, separator: str) -> None:
         """`rows` have only the cells that would be items."""
         first = quote(separator.join(signs.cells_of(next((row for row in rows if any(row)), []))))
         has_ids = signs.starts_with_ids(rows, separator == SPACE, header is not None)

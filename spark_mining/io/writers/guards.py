@@ -37,9 +37,8 @@ def refuse_overlap(option: str, target: str, inputs: Iterable[str]) -> None:
     for path in inputs:
         # A URI may be percent-encoded, and a glob's matches may be links that lead to the target.
         others = [unquote(path)] if is_uri(path) else glob.glob(os.path.expanduser(path))
-        for read in map(_parts, [path, *others]):
-            if _overlap(written, read):
-                raise OptionError(f"{target} overlaps the input {path}. Give `{option}` another place.")
+        if any(_overlap(written, _parts(read)) for read in [path, *others]):
+            raise OptionError(f"{target} overlaps the input {path}. Give `{option}` another place.")
 
 
 def _parts(path: str) -> list[str]:
@@ -121,16 +120,11 @@ def check_replaceable(store: Listing, root: str, destination: Destination, shown
     target = destination.folder_in(root)
     _check_partitioning(store, root, list(destination.partition_values))
     for name in store.names(target):
-        if not _is_part_of_result(store, target, name):
+        # A hidden file is a marker or a checksum, but a hidden folder may be a Delta log or a repository.
+        is_folder = store.is_folder(posixpath.join(target, name))
+        if not (name == _SPARK_SCRATCH if is_folder else name.startswith(("part-", *_HIDDEN))):
             remedy = "Name the part to replace with `partition`" if "=" in name else "Choose another `output`"
             raise OptionError(f"{shown} is a folder that holds {name}, so it is not replaced. {remedy}.")
-
-
-def _is_part_of_result(store: Listing, folder: str, name: str) -> bool:
-    """A hidden file is a marker or a checksum, but a hidden folder may be a Delta log or a repository."""
-    if store.is_folder(posixpath.join(folder, name)):
-        return name == _SPARK_SCRATCH
-    return name.startswith(("part-", *_HIDDEN))
 
 
 def data_files(store: Store, path: str) -> Iterator[str]:

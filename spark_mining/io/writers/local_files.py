@@ -119,9 +119,7 @@ class RunReport:
         check_writable("run_report", self.path)
         if os.path.isdir(self.path):
             raise OptionError(f"{shown} is a folder. Give `run_report` the name of a file.")
-        if destination.output is not None and Path(self.path).is_relative_to(
-            STORE.resolve(destination.output)
-        ):
+        if destination.output and Path(self.path).is_relative_to(STORE.resolve(destination.output)):
             raise OptionError(f"{shown} overlaps `output`. Give `run_report` another place.")
         guards.make_way(STORE, self.path, "run_report", inputs)
         if os.path.exists(self.path) and os.path.getsize(self.path) and not self._is_report():

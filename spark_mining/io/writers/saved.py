@@ -77,7 +77,7 @@ def unpack(contents: Contents, path: str) -> Mined:
         known = {field.name for field in dataclasses.fields(Report)}
         report = Report(**{name: value for name, value in contents.facts["report"].items() if name in known})
         report.basket_lengths = {int(length): count for length, count in report.basket_lengths.items()}
-        report.options = {name: _tuple_if_list(value) for name, value in report.options.items()}
+        report.options |= {name: tuple(one) for name, one in report.options.items() if isinstance(one, list)}
         if report.miner == "mini":  # Format 1 knew one null model, and so names none.
             report.options.setdefault("null_model", "paper")
         tables: dict[str, pa.Table] = contents.tables
@@ -85,10 +85,6 @@ def unpack(contents: Contents, path: str) -> Mined:
             report.top_items = [(row["item"], row["count"]) for row in tables["top_items"].to_pylist()]
         details = {name.removeprefix(_DETAILS): tables[name] for name in tables if name.startswith(_DETAILS)}
         return Mined(tables[PATTERNS], report, tuple(contents.facts["group_by"]), details)
-
-
-def _tuple_if_list(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
 
 
 @dataclasses.dataclass(frozen=True)
@@ -127,9 +123,7 @@ class Manifest:
                 f"{facts.get('written_by')}, and {__version__} reads up to format {FORMAT_VERSION}. "
                 "Upgrade spark-mining."
             )
-        if not DATA_FOLDER.fullmatch(facts["folder"]) or not all(
-            map(_TABLE_NAME.fullmatch, facts["schemas"])
-        ):
+        if not (DATA_FOLDER.fullmatch(facts["folder"]) and all(map(_TABLE_NAME.fullmatch, facts["schemas"]))):
             raise ValueError("its manifest names files outside it")
         stated = facts.pop("checksum", None)
         if (stated is not None or facts["format_version"] != 1) and stated != _checksum(facts):
@@ -138,9 +132,8 @@ class Manifest:
             name: pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
             for name, encoded in facts.pop("schemas").items()
         }
-        return cls(
-            facts, schemas, int(facts.pop("generation")), facts.pop("files", None), facts.pop("folder")
-        )
+        generation = int(facts.pop("generation"))
+        return cls(facts, schemas, generation, facts.pop("files", None), facts.pop("folder"))
 
     def check_files(self, checksums: Callable[[], Mapping[str, str]], path: str) -> None:
         if self.files is None:
@@ -174,12 +167,9 @@ def _checksum(values: Mapping[str, Any]) -> str:
 def _checksums_in(folder: Path) -> dict[str, str]:
     """Of the files that readers take in, so not of markers or a desktop's own files."""
     checksums = {}
-    for file in folder.rglob("[!._]*"):
-        if file.is_file():
-            with file.open("rb") as opened:
-                checksums[file.relative_to(folder).as_posix()] = hashlib.file_digest(
-                    opened, "sha256"
-                ).hexdigest()
+    for file in filter(Path.is_file, folder.rglob("[!._]*")):
+        with file.open("rb") as opened:
+            checksums[file.relative_to(folder).as_posix()] = hashlib.file_digest(opened, "sha256").hexdigest()
     return checksums
 
 
@@ -212,20 +202,16 @@ def check_replaceable(path: str, names: Iterable[str] | None, overwrite: bool, o
     raise OptionError(f"{path} is not a saved result, so `overwrite` leaves it alone. Save somewhere new.")
 
 
-def _telling_names(store: Store, folder: str) -> list[str]:
-    """Without hidden files such as .DS_Store, unless they are all that the folder holds."""
-    names = store.names(folder)
-    return [name for name in names if name[0] != "." or store.is_folder(f"{folder}/{name}")] or names
-
-
 @contextmanager
 def replacing(store: Store, path: str, overwrite: bool, of_ml: bool = False) -> Iterator[str]:
     """A folder to fill, which takes the place of `path` only if all goes well."""
     target = store.resolve(path)
     recover(store, target)
     if store.exists(target):
-        names = _telling_names(store, target) if store.is_folder(target) else None
-        check_replaceable(path, names, overwrite, of_ml)
+        names = store.names(target)
+        # Without hidden files such as .DS_Store, unless they are all that the folder holds.
+        telling = [name for name in names if name[0] != "." or store.is_folder(f"{target}/{name}")] or names
+        check_replaceable(path, telling if store.is_folder(target) else None, overwrite, of_ml)
     with staged(store, target) as new:
         yield new
 
@@ -261,11 +247,9 @@ def read_locally(path: str) -> Contents:
         raise InputError(f"There is nothing at {path}.")
     manifest = Manifest.latest((file.read_bytes() for file in root.glob(f"{MANIFEST}/[!._]*")), path)
     with damage_reported(path):
-        manifest.check_files(lambda: _checksums_in(root / manifest.folder), path)
-        tables = {
-            name: _read_table(root / manifest.folder / name, schema)
-            for name, schema in manifest.schemas.items()
-        }
+        data = root / manifest.folder
+        manifest.check_files(lambda: _checksums_in(data), path)
+        tables = {name: _read_table(data / name, schema) for name, schema in manifest.schemas.items()}
         if PATTERNS in tables:
             manifest.check_rows(tables[PATTERNS].num_rows, path)
     return Contents(manifest.facts, tables)

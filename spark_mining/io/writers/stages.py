@@ -52,14 +52,11 @@ class Store(Listing, Protocol):
 
 
 class LocalStore:
+    exists = staticmethod(os.path.lexists)
+    is_folder = staticmethod(os.path.isdir)
+
     def resolve(self, path: str) -> str:
         return Path(path).expanduser().resolve().as_posix()
-
-    def exists(self, path: str) -> bool:
-        return os.path.lexists(path)
-
-    def is_folder(self, path: str) -> bool:
-        return os.path.isdir(path)
 
     def names(self, folder: str) -> list[str]:
         return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
@@ -109,9 +106,8 @@ def recover(store: Store, target: str) -> bool:
     """Clear away the stages of killed runs. True if that put an earlier output back."""
     folder, name = posixpath.split(target)
     missing = not store.exists(target)
-    stages = [
-        posixpath.join(folder, each) for each in store.names(folder) if each.startswith(f".{name}.staged-")
-    ]
+    prefix = f".{name}.staged-"
+    stages = [posixpath.join(folder, each) for each in store.names(folder) if each.startswith(prefix)]
     _undo_swap(store, stages, target)
     for stage in stages:
         # Renamed first, so that a run which is still alive cannot publish half-deleted files.

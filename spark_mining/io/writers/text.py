@@ -9,6 +9,8 @@ import pyarrow.csv
 
 from spark_mining.data.arrow import is_list
 from spark_mining.data.errors import OptionError
+from spark_mining.io.columns import by_distinct
+from spark_mining.io.readers.lines import block_of
 
 # A spreadsheet takes these for the start of a formula. The apostrophe that disarms them is itself
 # escaped, so that taking one off every cell that has it gives the text back.
@@ -22,7 +24,7 @@ def chunks(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file_format: st
     for batch in batches:
         if batch.num_rows:
             try:
-                yield _ENCODERS[file_format](batch)
+                yield _encoded(batch, file_format)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
                 message = f"A column cannot be written as {file_format} ({error}). Give `output` a .parquet."
                 raise OptionError(message) from None
@@ -32,19 +34,12 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
-def _csv_rows(batch: pa.RecordBatch) -> bytes:
-    return _csv([_cells(column) for column in batch.columns])
-
-
-def _json_rows(batch: pa.RecordBatch) -> bytes:
-    return _lines(_json(batch.to_struct_array()))
-
-
-def _basket_rows(batch: pa.RecordBatch) -> bytes:
-    return _lines(pc.binary_join(batch.column(0).cast(pa.list_(pa.string())), " "))
-
-
-_ENCODERS = {"csv": _csv_rows, "jsonl": _json_rows, "baskets": _basket_rows}
+def _encoded(batch: pa.RecordBatch, file_format: str) -> bytes:
+    if file_format == "csv":
+        return _csv([_cells(column) for column in batch.columns])
+    if file_format == "jsonl":
+        return block_of(_json(batch.to_struct_array()))
+    return block_of(pc.binary_join(batch.column(0).cast(pa.list_(pa.string())), " "))
 
 
 def _csv(columns: list[pa.Array]) -> bytes:
@@ -69,11 +64,6 @@ def _for_spreadsheet(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, _FORMULA, r"'\1")
 
 
-def _lines(rows: pa.Array) -> bytes:
-    whole = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")
-    return whole[0].as_buffer().to_pybytes() + b"\n"
-
-
 def _json(column: pa.Array) -> pa.Array:
     """Every value as JSON text."""
     kind = column.type
@@ -88,8 +78,7 @@ def _json(column: pa.Array) -> pa.Array:
     elif pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
         text = column.cast(pa.string())
     else:
-        distinct = column.cast(pa.string()).dictionary_encode()
-        text = _json_strings(distinct.dictionary).take(distinct.indices)
+        text = by_distinct(column.cast(pa.string()), _json_strings)
     return pc.if_else(column.is_valid(), text, "null")
 
 

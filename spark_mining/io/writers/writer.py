@@ -63,9 +63,7 @@ class Writer(ABC):
     def _check_fit(self, schema: pa.Schema) -> None:
         guards.refuse_other_items(self.table, self.item_kind, guards.item_kind(schema))
         if self.schema is not None:
-            guards.refuse_other_columns(
-                self.table, guards.typed_names(self.schema), guards.typed_names(schema)
-            )
+            guards.refuse_other_columns(self.table, *map(guards.typed_names, (self.schema, schema)))
 
     def _as_stored(self, schema: pa.Schema) -> pa.Schema:
         if self.schema is not None and sorted(self.schema.names) == sorted(schema.names):
@@ -73,6 +71,4 @@ class Writer(ABC):
         stored = {"text": pa.string(), "integer": pa.int64()}.get(self.item_kind or "")
         if stored is None or guards.item_kind(schema) == self.item_kind:
             return schema
-        return pa.schema(
-            field.with_type(pa.list_(stored)) if is_list(field.type) else field for field in schema
-        )
+        return pa.schema(each.with_type(pa.list_(stored)) if is_list(each.type) else each for each in schema)
