@@ -91,7 +91,7 @@ class Goal:
     question: ClassVar[str] = ""
     """What it answers, for the top of the report page."""
     meanings: ClassVar[dict[str, str]] = {}
-    """Of its columns, where report/glossary.py has none or another."""
+    """Of its columns, where report/wording.py has none or another."""
     figure: ClassVar[str] = "bars"
     """One of the kinds in report/figures.py."""
     caption: ClassVar[str] = (

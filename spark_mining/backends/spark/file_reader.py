@@ -24,9 +24,15 @@ from spark_mining.io.feed import Facts, Feed, Step
 from spark_mining.io.options import InputOptions
 from spark_mining.io.readers import lines, locations
 from spark_mining.io.readers.columnar import absent_column, common_schema, partition_types, schema_of
-from spark_mining.io.readers.files import LOCAL_FORMATS, TEXT_FORMATS, empty_feed, local_feed, text_format
 from spark_mining.io.readers.locations import File
-from spark_mining.io.readers.sources import Source
+from spark_mining.io.readers.sources import (
+    LOCAL_FORMATS,
+    TEXT_FORMATS,
+    Source,
+    empty_feed,
+    local_feed,
+    text_format,
+)
 
 # Up to this size, the driver has read local files sooner than Spark could start the jobs to do so.
 DRIVER_BYTES = 4 << 20
