@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from spark_mining.backends.interface import Backend, is_instance, is_spark
-from spark_mining.backends.local import LocalBackend
 from spark_mining.data.dataset import Dataset
 from spark_mining.io.readers.sources import Source
 
@@ -13,7 +12,7 @@ from spark_mining.io.readers.sources import Source
 def backend_for(data: Any) -> Backend:
     """Spark for a DataFrame, a SparkSession or files read with `spark`, and otherwise this process."""
     if (session := _session_of(data)) is None:
-        return LocalBackend()
+        return Backend()
     from spark_mining.backends.spark.backend import SparkBackend
 
     return SparkBackend(session)

@@ -1,23 +1,26 @@
-"""All that the rest of the package may ask of a place to run."""
+"""All that the rest of the package may ask of a place to run, and how this process answers."""
 
 import sys
-from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+import pyarrow as pa
+
 from spark_mining.backends.tables import Tables
-from spark_mining.data.cleaning import ItemCounts
-from spark_mining.data.dataset import Dataset
+from spark_mining.data.cleaning import ItemCounts, clean, count_items_in
+from spark_mining.data.dataset import BasketRecords, Dataset
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints, Query
 from spark_mining.data.results import Mined
-from spark_mining.io.storage import Storage
+from spark_mining.io.storage import LocalStorage
+from spark_mining.search.groups import mine_groups
+from spark_mining.search.job import mine
+from spark_mining.search.runner import ThreadRunner
 
 
-class Backend(Storage, Tables):
-    """Mining is declared here, reading and writing in `Storage`, and work on rows in `Tables`."""
+class Backend(LocalStorage, Tables):
+    """This process, which Spark's backend overrides. `Storage` has the files, and `Tables` the rows."""
 
-    @abstractmethod
     def mine(
         self, dataset: Dataset, query: Query, execution: Execution
     ) -> tuple[Mined, Callable[[], None] | None]:
@@ -25,14 +28,18 @@ class Backend(Storage, Tables):
 
         The baskets may be an Arrow table on any backend, and ranked rows always come back as one.
         """
+        if dataset.group_by:
+            return mine_groups(dataset.rows, dataset.group_by, query, execution), None
+        return mine(ThreadRunner(BasketRecords.of(dataset.rows), execution.threads), query, execution), None
 
-    @abstractmethod
     def count_items(self, dataset: Dataset, constraints: Constraints) -> ItemCounts:
         """Clean the baskets of all groups together, and count their items."""
+        return count_items_in(clean(BasketRecords.of(dataset.rows), constraints))
 
-    @abstractmethod
     def count_groups(self, dataset: Dataset) -> int:
         """How many distinct keys the `group_by` columns hold."""
+        rows: pa.Table = dataset.rows
+        return len(rows.group_by(list(dataset.group_by)).aggregate([]))
 
 
 def is_spark(data: Any) -> bool:

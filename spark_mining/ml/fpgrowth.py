@@ -99,9 +99,8 @@ class FPGrowthModel(MinedModel, _FPGrowthParams, public=True):
         if (key := self.getMinConfidence()) not in self._predictors:
             confidence = (sql.col("count") / sql.col("antecedent_count")).alias("confidence")
             rules = to_arrow(self._counted_rules().select(*SIDES, confidence))
-            self._predictors[key] = Predictor(
-                Catalog.of(rules, (), rules=True), rules["confidence"].to_numpy()
-            )
+            catalog = Catalog.of(rules, (), rules=True)
+            self._predictors[key] = Predictor(catalog, rules["confidence"].to_numpy())
         return self._predictors[key]
 
 

@@ -6,7 +6,6 @@ from pyspark.sql import DataFrame
 
 from spark_mining.api import miners
 from spark_mining.api.apply import OUTPUTS
-from spark_mining.api.result import Result
 from spark_mining.data import checks
 from spark_mining.data.checks import declared
 from spark_mining.data.execution import Execution
@@ -17,8 +16,6 @@ from spark_mining.ml.params import HasOptions, OptionParam, several, text
 from spark_mining.ml.stages import MinedModel, Miner
 
 _NEW = "_spark_mining_new_"
-
-
 _RUNNING = [option for option in declared(Execution) if option.name in ("time_limit", "checkpoint")]
 
 
@@ -72,24 +69,18 @@ class DOFIA(Miner[DOFIAModel], _DOFIAParams, public=True):
     """The k itemsets that are common and fill most of their baskets. It needs no threshold."""
 
     _model_class = DOFIAModel
-
-    def _mine(self, dataset: DataFrame, keywords: dict[str, Any]) -> Result:
-        return miners.dofia(dataset, **keywords)
+    _miner = staticmethod(miners.dofia)
 
 
 class MINI(Miner[MINIModel], _MINIParams, public=True):
     """Up to k itemsets that chance explains worst, without repeats. It needs no threshold."""
 
     _model_class = MINIModel
-
-    def _mine(self, dataset: DataFrame, keywords: dict[str, Any]) -> Result:
-        return miners.mini(dataset, **keywords)
+    _miner = staticmethod(miners.mini)
 
 
 class ClosedItemsets(Miner[ClosedItemsetsModel], _SharedParams, public=True):
     """Every frequent itemset that has no superset of the same count. The default support is 0.01."""
 
     _model_class = ClosedItemsetsModel
-
-    def _mine(self, dataset: DataFrame, keywords: dict[str, Any]) -> Result:
-        return miners.closed(dataset, **keywords)
+    _miner = staticmethod(miners.closed)

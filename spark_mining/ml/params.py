@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import Field
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pyspark.ml.param import Param, Params, TypeConverters
 
 from spark_mining.data import checks
-from spark_mining.data.checks import refuse_unknown
 from spark_mining.data.errors import MiningError
 
 whole, real = TypeConverters.toInt, TypeConverters.toFloat
@@ -39,7 +39,7 @@ class OptionParam(Param):
         keyword: str | None = None,
         applying: bool = False,
     ) -> None:
-        super().__init__(Params._dummy(), "", doc, _AllowingNone(convert))
+        super().__init__(Params._dummy(), "", doc, partial(_unless_none, convert))
         self.default, self.keyword, self.applying = default, keyword, applying
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -59,12 +59,8 @@ def param_for(option: Field[Any]) -> OptionParam:
     return param
 
 
-class _AllowingNone:
-    def __init__(self, convert: Callable[[Any], Any]) -> None:
-        self._convert = convert
-
-    def __call__(self, value: Any) -> Any:
-        return None if value is None else self._convert(value)
+def _unless_none(convert: Callable[[Any], Any], value: Any) -> Any:
+    return None if value is None else convert(value)
 
 
 class HasOptions(Params):
@@ -81,9 +77,7 @@ class HasOptions(Params):
             return
         options = [each for name in dir(cls) if isinstance(each := getattr(cls, name, None), OptionParam)]
         for option in options:
-            _add_method(cls, "get", option, _getter(option.name))
-            if option.applying or not cls._fitted:
-                _add_method(cls, "set", option, _setter(option.name))
+            _add_accessors(cls, option, settable=option.applying or not cls._fitted)
         lines = (f"    {option.name} (default {option.default!r}): {option.doc}" for option in options)
         cls.__doc__ = "\n".join([(cls.__doc__ or "").rstrip(), "", "    Params:", "", *lines])
 
@@ -97,10 +91,6 @@ class HasOptions(Params):
 
     def _options(self) -> list[OptionParam]:
         return [param for param in self.params if isinstance(param, OptionParam)]
-
-    def _set_known(self, values: dict[str, Any]) -> Self:
-        refuse_unknown(values, (option.name for option in self._options()))
-        return self._set(**values)
 
     def _keywords(self) -> dict[str, Any]:
         """The Params as the miners' keywords. None is left out, unless it replaces a default."""
@@ -124,15 +114,12 @@ class HasOptions(Params):
             raise
 
 
-def _getter(name: str) -> Callable[..., Any]:
-    return lambda self: self.getOrDefault(name)
-
-
-def _setter(name: str) -> Callable[..., Any]:
-    return lambda self, value: self._set(**{name: value})
-
-
-def _add_method(cls: type, verb: str, option: OptionParam, method: Callable[..., Any]) -> None:
-    method.__name__ = f"{verb}{option.name[0].upper()}{option.name[1:]}"
-    method.__qualname__, method.__doc__ = f"{cls.__name__}.{method.__name__}", option.doc
-    setattr(cls, method.__name__, method)
+def _add_accessors(cls: type, option: OptionParam, settable: bool) -> None:
+    name = option.name
+    accessors: dict[str, Callable[..., Any]] = {"get": lambda self: self.getOrDefault(name)}
+    if settable:
+        accessors["set"] = lambda self, value: self._set(**{name: value})
+    for verb, method in accessors.items():
+        method.__name__ = f"{verb}{name[0].upper()}{name[1:]}"
+        method.__qualname__, method.__doc__ = f"{cls.__name__}.{method.__name__}", option.doc
+        setattr(cls, method.__name__, method)

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from pyspark.ml import Estimator, Model
@@ -11,6 +12,7 @@ from pyspark.sql import DataFrame
 from spark_mining.api.result import Result
 from spark_mining.backends.interface import is_spark
 from spark_mining.backends.spark.saves import read_on_spark, write_on_spark
+from spark_mining.data.checks import refuse_unknown
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.data.execution import Execution
 from spark_mining.data.results import Report
@@ -72,6 +74,7 @@ Fitted = TypeVar("Fitted", bound=MinedModel)
 
 class Miner(Estimator[Fitted], Stage, Generic[Fitted]):
     _model_class: ClassVar[type[MinedModel]]
+    _miner: Callable[..., Result]
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
@@ -79,10 +82,11 @@ class Miner(Estimator[Fitted], Stage, Generic[Fitted]):
 
     def setParams(self, **params: Any) -> Self:
         """Set any Params by name."""
-        return self._set_known(params)
+        refuse_unknown(params, (option.name for option in self._options()))
+        return self._set(**params)
 
     def _mine(self, dataset: DataFrame, keywords: dict[str, Any]) -> Result:
-        raise NotImplementedError
+        return self._miner(dataset, **keywords)
 
     def _fit(self, dataset: DataFrame) -> Any:
         if not is_spark(dataset):

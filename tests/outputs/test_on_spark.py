@@ -9,9 +9,9 @@ import pytest
 from pyspark.sql import DataFrameWriter
 
 from spark_mining import InputError, MiningError, OptionError
+from spark_mining.backends.spark.backend import SparkBackend
 from spark_mining.backends.spark.catalog import files_of_table
 from spark_mining.backends.spark.frames import from_arrow
-from spark_mining.backends.spark.storage import SparkStorage
 from spark_mining.io.writers.destination import Destination
 from spark_mining.io.writers.text import chunks
 
@@ -34,7 +34,7 @@ def table():
 
 
 def prepared(session, inputs=(), **options):
-    return SparkStorage(session).writer_for(Destination(**options), inputs, None)
+    return SparkBackend(session).writer_for(Destination(**options), inputs, None)
 
 
 def write(session, rows, inputs=(), **options):

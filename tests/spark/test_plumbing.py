@@ -14,7 +14,7 @@ import pytest
 import spark_mining as sm
 from spark_mining import InputError
 from spark_mining.backends import backend_for
-from spark_mining.backends.local import LocalBackend
+from spark_mining.backends.interface import Backend
 from spark_mining.backends.spark import executors, frames, resources, scans
 
 pytestmark = pytest.mark.spark
@@ -25,7 +25,7 @@ def test_the_backend_follows_the_session(session, tmp_path):
     for data in (session, session.range(1), sm.read(path, spark=session)):
         assert backend_for(data).session is session
     for data in (None, [["a"]], path, sm.read(path), pa.table({"items": [["a"]]})):
-        assert isinstance(backend_for(data), LocalBackend)
+        assert type(backend_for(data)) is Backend
 
 
 @pytest.mark.parametrize("as_in_pyspark_3", [False, True])
@@ -125,7 +125,6 @@ def test_threads_that_persist_at_once_leave_the_settings_as_found(spark):
     assert spark.sql("set").collect() == before
 
 
-def test_batches_are_joined_up_to_a_number_of_rows_or_else_a_block():
+def test_batches_are_joined_up_to_a_block():
     batches = [pa.record_batch({"id": [number] * 3}) for number in range(5)]
     assert [len(table) for table in scans.tables_of(batches, batches[0].schema)] == [15]
-    assert [len(table) for table in scans.tables_of(batches, batches[0].schema, least_rows=5)] == [6, 6, 3]

@@ -69,11 +69,9 @@ def answered(
     # Positions stand in for names, as the caller's may repeat or hold dots.
     frame = baskets.select(*(sql.col(quoted(name)).alias(f"c{place}") for place, name in enumerate(sources)))
     fields = enumerate([*frame.schema.fields[:shown], *added])
-    schema = StructType(
-        [StructField(f"c{at}", each.dataType, each.nullable, each.metadata) for at, each in fields]
-    )
+    renamed = [StructField(f"c{at}", each.dataType, each.nullable, each.metadata) for at, each in fields]
     applying = partial(_apply, shipment=shipment, shown=shown, names=read, finish=finish)
-    return map_as(frame, applying, schema).toDF(*target.names, *(each.name for each in added))
+    return map_as(frame, applying, StructType(renamed)).toDF(*target.names, *(each.name for each in added))
 
 
 def _shipped_once(session: SparkSession, applier: Applier) -> Shipment[Applier]:

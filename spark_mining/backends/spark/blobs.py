@@ -9,7 +9,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +17,7 @@ from pyspark.sql import DataFrame
 
 from spark_mining.backends.spark.executors import Batches, map_batches
 from spark_mining.backends.spark.frames import as_stream, to_arrow
-
-Value = TypeVar("Value")
+from spark_mining.search.runner import Value
 
 BLOBS = pa.schema({"blob": pa.binary()})
 KEYED = pa.schema({"key": pa.int32(), "blob": pa.binary()})

@@ -16,15 +16,8 @@ from urllib.parse import unquote
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession, functions
 
-from spark_mining.backends.spark.file_writer import (
-    HadoopStore,
-    as_frame,
-    check_written,
-    count_of,
-    read_by_executors,
-    read_parts,
-    spark_stream,
-)
+from spark_mining.backends.spark import file_writer
+from spark_mining.backends.spark.file_writer import HadoopStore, check_written, read_by_executors, read_parts
 from spark_mining.backends.spark.frames import arrow_schema, quoted
 from spark_mining.backends.spark.session import is_connect, jvm_of
 from spark_mining.data.errors import MiningError, OptionError
@@ -45,13 +38,14 @@ def files_of_table(spark: SparkSession, name: str) -> list[str]:
 
 class CatalogTable(Writer):
     def __init__(self, destination: Destination, spark: SparkSession) -> None:
-        super().__init__(destination, spark_stream)
+        super().__init__(destination, file_writer.spark_stream)
         self.spark = spark
         self.sql_name = ".".join(map(quoted, str(destination.output_table).split(".")))
         self.table = f"The table {destination.output_table}"
         self.name = f"the table {destination.output_table}"
         if self.values:
             self.name = f"partition {', '.join(destination.partition)} of {self.name}"
+        self._subject = self.name[0].upper() + self.name[1:]
         self._replace: Callable[[DataFrame, int], None] | None = None
         """How the rows get in. None until the table exists."""
 
@@ -61,7 +55,10 @@ class CatalogTable(Writer):
 
     def prepare(self, inputs: Sequence[str]) -> None:
         if not self.spark.catalog.tableExists(self.sql_name):
-            self._check_database()
+            database = self.sql_name.rpartition(".")[0]
+            if database and not self.spark.catalog.databaseExists(database):
+                missing = database.replace("`", "")
+                raise OptionError(f"There is no database {missing}. Create it, or correct `output_table`.")
             return
         details = self._describe()
         if details.get("Type") == "VIEW" or "Provider" not in details:
@@ -79,12 +76,6 @@ class CatalogTable(Writer):
                     for spelling in {location, unquote(location)}:
                         guards.refuse_overlap("output_table", self.destination.folder_in(spelling), inputs)
                 self._prepare_insert(provider)
-
-    def _check_database(self) -> None:
-        database = self.sql_name.rpartition(".")[0]
-        if database and not self.spark.catalog.databaseExists(database):
-            missing = database.replace("`", "")
-            raise OptionError(f"There is no database {missing}. Create it, or correct `output_table`.")
 
     def _check_partitioning(self) -> None:
         columns = [each.name for each in self.spark.catalog.listColumns(self.sql_name) if each.isPartition]
@@ -150,21 +141,13 @@ class CatalogTable(Writer):
             route = "over Spark Connect" if provider == "parquet" else f"in this {provider} table"
             self.destination.require_unsafe_overwrite(self._subject, f"new rows cannot be staged {route}")
 
-    @property
-    def _subject(self) -> str:
-        return self.name[0].upper() + self.name[1:]
-
     def _store(self, rows: Any, count: int | None) -> None:
-        frame, count = as_frame(self.spark, rows), count_of(rows, count)
+        frame, count = file_writer.as_frame(self.spark, rows), file_writer.count_of(rows, count)
         with read_by_executors(self.name):
-            if (
-                self._replace is None
-                and not self.values
-                and not self.spark.catalog.tableExists(self.sql_name)
-            ):
-                self._create_filled(frame, count)
-                return
             if self._replace is None:
+                if not self.values and not self.spark.catalog.tableExists(self.sql_name):
+                    self._create_filled(frame, count)
+                    return
                 self._create_empty(frame)
             assert self._replace is not None
             self._replace(frame, count)
@@ -202,18 +185,14 @@ class CatalogTable(Writer):
             self.spark.sql(f"ALTER TABLE {self.sql_name} ADD IF NOT EXISTS {partition}")
 
     def _replace_in_transaction(self, frame: DataFrame, count: int) -> None:
-        self._as_table_rows(frame).writeTo(self.sql_name).overwrite(self._in_partition())
+        columns = self.spark.table(self.sql_name).columns
+        rows = frame.withColumns(self._typed_values()).select(*map(quoted, columns))
+        rows.writeTo(self.sql_name).overwrite(self._in_partition())
 
     def _replace_in_place(self, frame: DataFrame, count: int) -> None:
         columns = [quoted(name) for name in self.spark.table(self.sql_name).drop(*self.values).columns]
-        statement = (
-            f"INSERT OVERWRITE TABLE {self.sql_name} {self._partition_clause()} SELECT * FROM {{rows}}"
-        )
-        self.spark.sql(statement, rows=frame.select(*columns))
-
-    def _as_table_rows(self, frame: DataFrame) -> DataFrame:
-        columns = self.spark.table(self.sql_name).columns
-        return frame.withColumns(self._typed_values()).select(*map(quoted, columns))
+        place = f"{self.sql_name} {self._partition_clause()}"
+        self.spark.sql(f"INSERT OVERWRITE TABLE {place} SELECT * FROM {{rows}}", rows=frame.select(*columns))
 
     def _stored(self) -> DataFrame:
         return self.spark.table(self.sql_name).where(self._in_partition())

@@ -114,12 +114,9 @@ class ChildCounter:
         self._branches = [branch for task in tasks for branch in task.branches]
         widths = np.array([branch.stop - branch.first for branch in self._branches])
         self._starts = offsets_of(widths)
-        self._min_counts = np.repeat(
-            [max(search.min_count, each.min_count) for each in self._branches], widths
-        )
-        self._task_of = np.repeat(
-            np.repeat(np.arange(len(tasks)), [len(each.branches) for each in tasks]), widths
-        )
+        min_counts = [max(search.min_count, each.min_count) for each in self._branches]
+        owners = [number for number, task in enumerate(tasks) for _ in task.branches]
+        self._min_counts, self._task_of = np.repeat(min_counts, widths), np.repeat(owners, widths)
         self.families: Families = families_of(self._branches, search.item_counts)
 
         self.cells = np.zeros(len(self._task_of), np.int64)

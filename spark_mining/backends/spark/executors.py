@@ -15,7 +15,7 @@ from pyspark.sql.types import BinaryType, StructType
 
 from spark_mining.backends.spark.failures import INSTALL_ADVICE
 from spark_mining.backends.spark.frames import portable_schema, quoted, spark_schema, without_pandas_warning
-from spark_mining.backends.spark.session import is_connect, is_spark_3
+from spark_mining.backends.spark.session import is_connect
 from spark_mining.data import __version__, errors
 
 Batches = Iterable[pa.RecordBatch]
@@ -46,7 +46,8 @@ def map_as(frame: DataFrame, function: Callable[[Batches], Batches], schema: Str
     if any("." in name or "`" in name for name in names):  # `mapInArrow` would parse such a name.
         frame = frame.toDF(*(f"column_{index}" for index in range(len(names))))
         function = partial(_with_names, function, names)
-    if _has_blobs(frame) and is_spark_3(frame.sparkSession):
+    has_blobs = frame.columns.count("blob") == 1 and frame.schema["blob"].dataType == BinaryType()
+    if has_blobs and frame.sparkSession.version.startswith("3."):  # Under Connect, the server's version.
         function = partial(_without_padding, function, frame.columns)
         frame = _padded(frame)
     with without_pandas_warning():
@@ -58,10 +59,6 @@ def this_partition() -> int:
     context = TaskContext.get()
     assert context is not None
     return context.partitionId()
-
-
-def _has_blobs(frame: DataFrame) -> bool:
-    return frame.columns.count("blob") == 1 and frame.schema["blob"].dataType == BinaryType()
 
 
 def _padded(frame: DataFrame) -> DataFrame:

@@ -32,6 +32,17 @@ def own_errors() -> Iterator[None]:
         raise error from cause
 
 
+@contextmanager
+def reported_as(error: errors.MiningError, pattern: str) -> Iterator[None]:
+    """Raise `error` in place of a failure of Spark's whose text holds the pattern."""
+    try:
+        yield
+    except Exception as failure:
+        if is_from_spark(failure) and re.search(pattern, str(failure)):
+            raise error from failure
+        raise
+
+
 def is_from_spark(error: BaseException) -> bool:
     """Spark's exceptions have no common class across versions and Connect."""
     return type(error).__module__.startswith(("pyspark", "py4j"))

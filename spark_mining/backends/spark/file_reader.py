@@ -1,12 +1,12 @@
 """Reading files for a Spark session: small ones on the driver, and all others on the executors."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from os.path import abspath, basename, isfile
 from typing import Any
 from urllib.parse import unquote
 
@@ -17,7 +17,7 @@ from pyspark.sql.types import StructType
 from spark_mining.backends.interface import is_spark
 from spark_mining.backends.spark.frame_feed import SparkFeed, analysed, filtered, spark_errors
 from spark_mining.backends.spark.frames import from_arrow, literal, quoted, spark_schema
-from spark_mining.backends.spark.jobs import cancellable, described
+from spark_mining.backends.spark.jobs import working
 from spark_mining.backends.spark.text_splits import SplitFeed, head_of, lines_frame, lines_starting, path_key
 from spark_mining.data.errors import InputError, OptionError
 from spark_mining.io.feed import Facts, Feed, Step
@@ -36,14 +36,9 @@ _PLACE, _FILE = "__file_number", "__file_path"
 
 
 def spark_file_feed(source: Source, options: InputOptions, keep: Sequence[str]) -> Feed:
-    with cancellable(source.spark), described(source.spark, "open the input"):
-        return _opened(source, options, keep)
-
-
-def _opened(source: Source, options: InputOptions, keep: Sequence[str]) -> Feed:
     spark, name = source.spark, ", ".join(source.paths)
     roots = source.local_roots()
-    paths = list(source.paths) if roots is None else [_local_uri(root) for root in roots]
+    paths = list(source.paths) if roots is None else [literal(f"file://{abspath(root)}") for root in roots]
     if options.input_format not in (None, *LOCAL_FORMATS):
         with spark_errors(name):
             frame = spark.read.format(options.input_format).load(paths[0] if len(paths) == 1 else paths)
@@ -72,9 +67,8 @@ def _suits_driver(files: Sequence[File], source: Source, options: InputOptions) 
     file_format = options.input_format or locations.format_of(files)
     if source.pipe is not None or not files:
         return True
-    if options.where is not None and (
-        locations.partition_columns(files) or file_format in ("parquet", "orc")
-    ):
+    is_columnar = file_format in ("parquet", "orc")
+    if options.where is not None and (locations.partition_columns(files) or is_columnar):
         return False
     small = sum(file.size for file in files) <= DRIVER_BYTES
     return file_format in LOCAL_FORMATS and (small or _is_unsplittable(file_format, options))
@@ -106,19 +100,15 @@ def _where(spark: SparkSession, feed: Feed, condition: str | None) -> Feed:
 
 def _refuse_hidden(roots: Sequence[str]) -> None:
     for root in roots:
-        if os.path.isfile(root) and locations.is_hidden(os.path.basename(root)):
+        if isfile(root) and locations.is_hidden(basename(root)):
             raise InputError(
                 f"Spark skips files whose names start with _ or a dot, as {root} does. Rename it."
             )
 
 
-def _local_uri(path: str) -> str:
-    return literal("file://" + os.path.abspath(path))
-
-
 def _listed(spark: SparkSession, paths: list[str], local: Sequence[File] | None) -> list[File]:
     if local is not None:
-        return [replace(file, path="file:" + os.path.abspath(file.path)) for file in local]
+        return [replace(file, path="file:" + abspath(file.path)) for file in local]
     listing = _listing(spark, paths)
     # Files with no bytes give no row, so only the list of inputs shows them.
     sizes = {path_key(unquote(uri)): 0 for uri in listing.inputFiles()}
@@ -142,9 +132,8 @@ def _remote_logs(spark: SparkSession, parents: Collection[str]) -> Iterator[tupl
                 levels[depth, host].add("".join(f"{name}/" for name in names[:depth]))
     for (_, host), folders in sorted(levels.items(), reverse=True):
         # Hadoop loses escapes within braces, so ? stands for any character that would need one.
-        logs = (
-            re.sub(r"[\\\[\]{}*,:]", "?", folder) + log for folder in folders for log in locations.TABLE_LOGS
-        )
+        globs = (re.sub(r"[\\\[\]{}*,:]", "?", folder) for folder in folders)
+        logs = (glob + log for glob in globs for log in locations.TABLE_LOGS)
         pattern, found = f"{host}/{{{','.join(logs)}}}", []
         with suppress(InputError), spark_errors(pattern):
             # Given a single glob, Spark logs a stack trace as it looks for a stream's metadata.
@@ -160,11 +149,10 @@ def _chosen(spark: SparkSession, files: list[File], condition: str | None) -> tu
     columns = locations.partition_columns(files)
     if condition is None or not columns:
         return files, condition
-    partitions = pa.table(
-        {name: pa.array([file.partition.get(name) for file in files], pa.string()) for name in columns}
-    )
+    values = {name: pa.array([file.partition.get(name) for file in files], pa.string()) for name in columns}
+    partitions = pa.table(values).append_column(_PLACE, [range(len(files))])
     try:
-        chosen = filtered(from_arrow(spark, partitions.append_column(_PLACE, [range(len(files))])), condition)
+        chosen = filtered(from_arrow(spark, partitions), condition)
     except OptionError:
         return files, condition
     return [files[place] for (place,) in sorted(chosen.select(_PLACE).collect())], None
@@ -256,15 +244,11 @@ class ColumnarFeed(SparkFeed):
         partitions = defaultdict(list)
         for file in self.files:
             partitions[tuple(map(file.partition.get, folders.names))].append(literal(file.path))
-        parts = [
-            read(files, stored, False).withColumns(
-                {
-                    field.name: functions.lit(value).cast(field.dataType)
-                    for field, value in zip(folders, values, strict=True)
-                }
-            )
-            for values, files in partitions.items()
-        ]
+        parts = []
+        for values, files in partitions.items():
+            pairs = zip(folders, values, strict=True)
+            columns = {field.name: functions.lit(value).cast(field.dataType) for field, value in pairs}
+            parts.append(read(files, stored, False).withColumns(columns))
         return reduce(lambda one, other: one.union(other), parts)
 
     def _require(self, columns: Sequence[str]) -> None:
@@ -281,7 +265,7 @@ class ColumnarFeed(SparkFeed):
         # Asking Spark for a file's columns costs a job, so only files with a column of nulls are asked.
         counts = [functions.count(quoted(name)) for name in names]
         fewest = (functions.least(*counts) if len(counts) > 1 else counts[0]).alias("fewest")
-        with cancellable(self.spark), described(self.spark, "check the files"), spark_errors("the input"):
+        with working(self.spark, "check the files"), spark_errors("the input"):
             suspects = self.with_files.groupBy(_FILE).agg(fewest).where("fewest = 0").collect()
             paths = {path_key(unquote(uri)) for uri, _ in suspects}
             for file in (file for file in self.files if file.path in paths):

@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 from urllib.parse import unquote
 
@@ -12,8 +12,9 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_mining.backends.interface import is_spark
-from spark_mining.backends.spark.executors import map_batches
-from spark_mining.backends.spark.failures import is_from_spark
+from spark_mining.backends.spark import frames
+from spark_mining.backends.spark.executors import Batches, map_batches
+from spark_mining.backends.spark.failures import reported_as
 from spark_mining.backends.spark.frames import arrow_schema, files_under, from_arrow, if_there, literal
 from spark_mining.backends.spark.session import is_connect, jvm_of
 from spark_mining.data.errors import MiningError
@@ -24,7 +25,6 @@ from spark_mining.io.writers.text import chunks
 from spark_mining.io.writers.writer import RowStream, Writer, arrow_stream
 
 SHARED_PLACE = "Write to a place that the driver and every executor share, such as HDFS or an object store."
-_MISSING_FILE = re.compile("FileNotFoundException|FILE_NOT_EXIST")
 _TEXT = pa.schema([("value", pa.string())])
 _PACKED = pa.schema([("packed", pa.binary())])
 
@@ -43,13 +43,10 @@ def spark_stream(rows: Any) -> RowStream:
     return RowStream(batches(), schema)
 
 
-def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _pack(batches: Batches) -> Batches:
     options = pa.ipc.IpcWriteOptions(compression="zstd")
     for batch in batches:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
-            writer.write_batch(batch)
-        yield pa.record_batch([[sink.getvalue().to_pybytes()]], _PACKED)
+        yield pa.record_batch([[frames.as_stream(batch, options)]], _PACKED)
 
 
 def as_frame(spark: SparkSession, rows: Any) -> DataFrame:
@@ -62,16 +59,10 @@ def count_of(rows: Any, known: int | None) -> int:
     return rows.count() if is_spark(rows) else rows.num_rows
 
 
-@contextmanager
-def read_by_executors(place: str) -> Iterator[None]:
+def read_by_executors(place: str) -> AbstractContextManager[None]:
     """Around a job on files that the driver listed."""
-    try:
-        yield
-    except Exception as error:
-        if is_from_spark(error) and _MISSING_FILE.search(str(error)):
-            message = f"An executor cannot find files that the driver sees in {place}. {SHARED_PLACE}"
-            raise MiningError(message) from error
-        raise
+    message = f"An executor cannot find files that the driver sees in {place}. {SHARED_PLACE}"
+    return reported_as(MiningError(message), "FileNotFoundException|FILE_NOT_EXIST")
 
 
 def check_written(stored: DataFrame | None, count: int, place: str) -> None:
@@ -167,36 +158,29 @@ class SparkFiles(Writer):
             self.item_kind = guards.record_item_kind(first.asDict() if first else {})
 
     def _store(self, rows: Any, count: int | None) -> None:
-        place = nullcontext(self.target) if self.store is None else staged(self.store, self.target)
-        with place as folder:
-            self._write(rows, folder, "overwrite" if self.destination.unsafe_overwrite else "error")
-            with read_by_executors(self.name):
-                stored = read_parts(self.spark, folder, str(self.destination.format))
-                check_written(stored, count_of(rows, count), self.name)
-
-    def _write(self, rows: Any, folder: str, mode: str) -> None:
         file_format = str(self.destination.format)
-        if file_format == "parquet":
-            as_frame(self.spark, rows).write.mode(mode).parquet(folder)
-        elif is_spark(rows):
-            _as_text(rows, file_format).write.mode(mode).text(folder)
-        else:
-            lines = pa.Table.from_batches(_text_batches(rows.to_batches(), rows.schema, file_format), _TEXT)
-            as_frame(self.spark, lines).write.mode(mode).text(folder)
+        mode = "overwrite" if self.destination.unsafe_overwrite else "error"
+        with nullcontext(self.target) if self.store is None else staged(self.store, self.target) as folder:
+            if file_format == "parquet":
+                as_frame(self.spark, rows).write.mode(mode).parquet(folder)
+            else:
+                as_frame(self.spark, _as_text(rows, file_format)).write.mode(mode).text(folder)
+            with read_by_executors(self.name):
+                check_written(read_parts(self.spark, folder, file_format), count_of(rows, count), self.name)
 
 
-def _as_text(frame: DataFrame, file_format: str) -> DataFrame:
+def _as_text(rows: Any, file_format: str) -> Any:
     """Spark's own CSV and JSON writers are not used, so that every runner writes the same text."""
-    schema = arrow_schema(frame)
-    return map_batches(frame, lambda batches: _text_batches(batches, schema, file_format), _TEXT)
+    schema = spark_stream(rows).schema
 
+    def lines(batches: Batches) -> Batches:
+        """Many lines in each row. Spark ends the last of them."""
+        for chunk in chunks(batches, schema, file_format):
+            yield pa.record_batch([pa.array([chunk[:-1]], pa.string())], _TEXT)
 
-def _text_batches(
-    batches: Iterable[pa.RecordBatch], schema: pa.Schema, file_format: str
-) -> Iterator[pa.RecordBatch]:
-    """Many lines in each row. Spark ends the last of them."""
-    for chunk in chunks(batches, schema, file_format):
-        yield pa.record_batch([pa.array([chunk[:-1]], pa.string())], _TEXT)
+    if is_spark(rows):
+        return map_batches(rows, lines, _TEXT)
+    return pa.Table.from_batches(lines(rows.to_batches()), _TEXT)
 
 
 class HadoopStore:

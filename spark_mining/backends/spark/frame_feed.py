@@ -4,17 +4,19 @@ import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, ParseException, PySparkException
 from pyspark.sql import DataFrame, functions
 
 from spark_mining.backends.spark.executors import Batches, map_batches
+from spark_mining.backends.spark.failures import is_from_spark
 from spark_mining.backends.spark.frames import arrow_schema, quoted
-from spark_mining.backends.spark.jobs import cancellable, described
+from spark_mining.backends.spark.jobs import working
 from spark_mining.data.dataset import ITEMS, Rows
-from spark_mining.data.errors import InputError, MiningError, OptionError
+from spark_mining.data.errors import InputError, OptionError
 from spark_mining.io.columns import plain_schema, plain_table, texts
 from spark_mining.io.feed import Facts, Feed, Look, Step, empty_output, renaming, scan
 from spark_mining.io.items import distinct, family
@@ -23,17 +25,10 @@ _SURVEY_ROWS = pa.schema(dict.fromkeys(("column", "family", "item"), pa.string()
 _MOST_PIECES_HELD = 16
 
 
-class Surveyed(Protocol):
+@dataclass
+class Finding:
     """What one task found. A refusal comes back as a value, as Spark would retry and log one raised."""
 
-    @property
-    def facts(self) -> Facts: ...
-
-    @property
-    def refusal(self) -> InputError | None: ...
-
-
-class _Finding(NamedTuple):
     facts: Facts
     refusal: InputError | None
 
@@ -53,18 +48,16 @@ class FeedOnSpark(Feed):
         return rows, facts
 
     def with_null_for(self, rows: DataFrame, markers: list[str]) -> DataFrame:
-        return rows.withColumn(
-            ITEMS, functions.transform(ITEMS, lambda item: functions.when(~item.isin(markers), item))
-        )
+        items = functions.transform(ITEMS, lambda item: functions.when(~item.isin(markers), item))
+        return rows.withColumn(ITEMS, items)
 
     def with_integer_items(self, rows: DataFrame) -> DataFrame:
         return rows.withColumn(ITEMS, rows[ITEMS].cast("array<bigint>"))
 
     def gathered(self, rows: DataFrame, keys: list[str], kept: list[str]) -> DataFrame:
         firsts = [functions.first(quoted(name)).alias(name) for name in kept if name not in keys]
-        baskets = rows.groupBy([quoted(key) for key in keys]).agg(
-            functions.flatten(functions.collect_list(ITEMS)).alias(ITEMS), *firsts
-        )
+        items = functions.flatten(functions.collect_list(ITEMS)).alias(ITEMS)
+        baskets = rows.groupBy([quoted(key) for key in keys]).agg(items, *firsts)
         return baskets.select([quoted(name) for name in (*kept, ITEMS)])
 
 
@@ -96,9 +89,9 @@ class SparkFeed(FeedOnSpark):
         def output(batch: pa.RecordBatch, facts: Facts) -> pa.Table:
             return step(plain_table(pa.table(batch.columns, names=list(columns))).cast(schema), facts)
 
-        def look(batches: Batches) -> Iterator[_Finding]:
+        def look(batches: Batches) -> Iterator[Finding]:
             facts = Facts()
-            yield _Finding(facts, refusal_of((output(batch, facts) for batch in batches), facts))
+            yield Finding(facts, refusal_of((output(batch, facts) for batch in batches), facts))
 
         facts = total(*survey(frame, look))
         facts.add(self.earlier)
@@ -123,8 +116,7 @@ def refusal_of(work: Iterable[Any], facts: Facts) -> InputError | None:
     return None
 
 
-def total(findings: Sequence[Surveyed], variants: Facts) -> Facts:
-    facts = variants
+def total(findings: Sequence[Finding], facts: Facts) -> Facts:
     for finding in findings:
         if finding.refusal is not None:
             raise finding.refusal
@@ -132,7 +124,7 @@ def total(findings: Sequence[Surveyed], variants: Facts) -> Facts:
     return facts
 
 
-def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> tuple[list[Any], Facts]:
+def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Finding]]) -> tuple[list[Any], Facts]:
     """The findings of `look` in every partition, and the values that look like another.
 
     One job brings both. The spellings meet in a shuffle, so that all the others stay off the driver.
@@ -143,21 +135,13 @@ def survey(frame: DataFrame, look: Callable[[Batches], Iterable[Surveyed]]) -> t
             spellings, finding.facts.spellings = finding.facts.spellings, {}
             for name, pieces in spellings.items():
                 items = distinct(pieces)
-                columns = [
-                    pa.repeat(name, len(items)),
-                    family(items),
-                    items,
-                    pa.nulls(len(items), pa.binary()),
-                ]
-                yield pa.table(columns, schema=_SURVEY_ROWS)
+                names, nothing = pa.repeat(name, len(items)), pa.nulls(len(items), pa.binary())
+                yield pa.table([names, family(items), items, nothing], schema=_SURVEY_ROWS)
             yield pa.table([[None], [None], [None], [pickle.dumps(finding)]], schema=_SURVEY_ROWS)
 
-    families = (
-        mapped(frame, rows, _SURVEY_ROWS)
-        .groupBy("column", "family")
-        .agg(functions.collect_set("item").alias("items"), functions.collect_list("finding"))
-    )
-    with cancellable(frame.sparkSession), described(frame.sparkSession, "survey the input"):
+    lists = functions.collect_set("item").alias("items"), functions.collect_list("finding")
+    families = mapped(frame, rows, _SURVEY_ROWS).groupBy("column", "family").agg(*lists)
+    with working(frame.sparkSession, "survey the input"):
         found = families.where("family is null or size(items) > 1").collect()
     variants = Facts()
     for name, _, items, _ in found:
@@ -180,10 +164,9 @@ def filtered(frame: DataFrame, condition: str | None) -> DataFrame:
         return frame
     try:
         with _without_query_log():
-            rows = analysed(frame.where(condition))
+            return analysed(frame.where(condition))
     except (AnalysisException, ParseException) as error:
         raise OptionError(f"`where` is not a condition that Spark can apply: {first_line(error)}") from None
-    return rows
 
 
 def analysed(frame: DataFrame) -> DataFrame:
@@ -213,10 +196,8 @@ def spark_errors(name: str) -> Iterator[None]:
     """Spark's refusal to open something, as ours. Its exceptions differ by version and under Connect."""
     try:
         yield
-    except MiningError:
-        raise
     except Exception as error:
-        if not type(error).__module__.startswith(("pyspark", "py4j")):
+        if not is_from_spark(error):
             raise
         raise InputError(f"Spark cannot read {name}: {first_line(error)}") from error
 

@@ -101,9 +101,9 @@ def _from_arrow_streams(session: SparkSession, table: pa.Table, schema: StructTy
     return session.createDataFrame(streams, "stream binary").mapInArrow(unpack, schema)
 
 
-def as_stream(rows: pa.RecordBatch | pa.Table) -> bytes:
+def as_stream(rows: pa.RecordBatch | pa.Table, options: pa.ipc.IpcWriteOptions | None = None) -> bytes:
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, rows.schema) as writer:
+    with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
         writer.write(rows)
     return sink.getvalue().to_pybytes()
 

@@ -26,7 +26,7 @@ from spark_mining.data.cleaning import clean
 from spark_mining.data.dataset import ITEMS, BasketRecords, record_columns
 from spark_mining.data.execution import Execution
 from spark_mining.data.group_keys import number_groups, split_groups, with_keys
-from spark_mining.data.query import Constraints, Query
+from spark_mining.data.query import Query
 from spark_mining.data.results import Mined
 from spark_mining.search.groups import GroupedJob
 from spark_mining.search.job import deadline_of
@@ -53,9 +53,6 @@ class PartitionedGroups:
     giants: list[int]
     slots: int
 
-    def rows_of(self, giant: int) -> DataFrame:
-        return self.frame.where(f"key = {-1 - giant}").select("blob")
-
 
 def mine_groups_on_spark(
     frame: DataFrame, group_by: Sequence[str], query: Query, execution: Execution, resources: SparkResources
@@ -64,13 +61,14 @@ def mine_groups_on_spark(
     frame = frame.select(*map(quoted, group_by), *record_columns(frame.columns))
     schema = arrow_schema(frame)
     with described(resources.session, f"{name}: read the groups"):
-        groups = partition_groups(resources, frame, group_by, query.constraints, execution)
+        groups = partition_groups(resources, frame, group_by, query, execution)
     job, small = GroupedJob(groups.keys, query, execution, deadline), len(groups.keys) - len(groups.giants)
     if small:
         with described(resources.session, f"{name}: mine {small:,} small groups"):
             job.add(_mine_small_groups(groups, query, execution, deadline, found))
     for number in groups.giants:
-        source = TableSource(groups.rows_of(number), schema, blobs.values_in)
+        rows = groups.frame.where(f"key = {-1 - number}").select("blob")
+        source = TableSource(rows, schema, blobs.values_in)
         runner = SparkRunner(source, execution, found, GiantGroup(number, groups.keys.slice(number, 1)))
         job.mine(number, runner).report.counters |= runner.counters
 
@@ -118,18 +116,14 @@ def _mine_small_groups(
 
 
 def partition_groups(
-    resources: SparkResources,
-    frame: DataFrame,
-    group_by: Sequence[str],
-    constraints: Constraints,
-    execution: Execution,
+    resources: SparkResources, frame: DataFrame, group_by: Sequence[str], query: Query, execution: Execution
 ) -> PartitionedGroups:
     schema = arrow_schema(frame)
 
     def block_of(table: pa.Table) -> Block:
         # A basket without items still takes room, and one that is dropped still makes its group exist.
         cells = pc.max_element_wise(pc.list_value_length(table[ITEMS]), 1)
-        digest = digest_of(table, clean(BasketRecords.of(table), constraints))
+        digest = digest_of(table, clean(BasketRecords.of(table), query.constraints))
         return table, digest, _sizes(table.select(list(group_by)).append_column(ITEMS, cells))
 
     scanned = scan(resources, TableSource(frame, schema), block_of, _sizes)
@@ -142,13 +136,13 @@ def partition_groups(
     if is_small.any():  # Spark starts partitions in order, so the costliest come first.
         small = np.flatnonzero(is_small)
         route_keys[small[np.argsort(-costs[small], kind="stable")]] = partition_keys(len(small))
-    shipment, read = resources.ship((keys.take(firsts), route_keys)), scanned.reader()
+    shipment = resources.ship((keys.take(firsts), route_keys))
 
-    def split(batches: Batches) -> Batches:
-        for table in read(blobs.values_in(batches)):
+    def split(tables: Iterator[pa.Table]) -> Batches:
+        for table in tables:
             yield from _by_partition(table, *shipment.value)
 
-    keyed = map_batches(scanned.frame.select("blob"), split, blobs.KEYED)
+    keyed = scanned.map(split, blobs.KEYED)
     keyed = resources.persist(keyed) if len(giants) else keyed
     first_groups = dict(zip(route_keys[is_small].tolist(), firsts[is_small].tolist(), strict=True))
     return PartitionedGroups(keys, keyed, first_groups, giants.tolist(), slots)

@@ -59,6 +59,12 @@ def cancellable(session: SparkSession) -> Iterator[None]:
 
 
 @contextmanager
+def working(session: SparkSession, description: str) -> Iterator[None]:
+    with cancellable(session), described(session, description):
+        yield
+
+
+@contextmanager
 def _stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     """Call `stop` as soon as a signal's handler raises: PySpark waits for its job before it lets that out."""
     raised: list[BaseException] = []
@@ -95,10 +101,8 @@ def _handlers() -> dict[int, Callable[..., Any]]:
     # PySpark's own handler would cancel every job of the application, and fails inside a JVM call.
     if (getattr(interrupt, "__module__", None) or "").startswith("pyspark"):
         interrupt = signal.default_int_handler
-    chosen = {
-        signal.SIGINT: interrupt,
-        signal.SIGTERM: _terminate if terminate is signal.SIG_DFL else terminate,
-    }
+    terminate = _terminate if terminate is signal.SIG_DFL else terminate
+    chosen = {signal.SIGINT: interrupt, signal.SIGTERM: terminate}
     return {number: handler for number, handler in chosen.items() if callable(handler)}
 
 

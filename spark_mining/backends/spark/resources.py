@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self
 
 import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_mining.backends.spark.session import is_connect, is_running
-
-Value = TypeVar("Value")
+from spark_mining.search.runner import Value
 
 # A Connect server copies a closure many times over, so a larger value travels as a file.
 INLINE_BYTES = 2 << 20
@@ -183,10 +182,3 @@ def _unpack_file(name: str, size: int) -> Any:
     from pyspark import SparkFiles
 
     return _unpack.__wrapped__(Path(SparkFiles.get(name)).read_bytes(), size)
-
-
-def computed(frame: DataFrame, check: Callable[[int], None]) -> tuple[int, Callable[[], None]]:
-    """Compute and keep the rows, and give their number and their release. If `check` raises, none stay."""
-    with result_resources(frame.sparkSession) as resources:
-        check(found := resources.persist(frame, is_result=True).count())
-    return found, resources.release

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_mining.backends.spark import blobs
 from spark_mining.backends.spark.child_counts import Extent
-from spark_mining.backends.spark.executors import Batches, count_slots, map_batches, numbered_tasks
+from spark_mining.backends.spark.executors import Batches, count_slots, numbered_tasks
 from spark_mining.backends.spark.jobs import described
 from spark_mining.backends.spark.resources import SparkResources
 from spark_mining.backends.spark.scans import SCANNED, CleanBlocks, TableSource, Totals
@@ -157,15 +157,14 @@ class SparkRunner:
         self.round_cost, self.scans_locally = self._baskets.round_cost, self._baskets.scans_locally
 
     def _encode_on_cluster(self, vocabulary: Vocabulary) -> WholeBaskets | ShuffledBaskets:
-        shipment, read = self._resources.ship(vocabulary), self._scanned.reader()
+        shipment = self._resources.ship(vocabulary)
 
-        def encode(batches: Batches) -> Batches:
-            encoded = (encoding.encode(each, shipment.value) for each in read(blobs.values_in(batches)))
-            for block in merged_blocks(encoded):
+        def encode(cleaned: Iterator[Cleaned]) -> Batches:
+            for block in merged_blocks(encoding.encode(each, shipment.value) for each in cleaned):
                 summary = (len(block.items), encoding.fingerprint(block))
                 yield blobs.row(SCANNED, blob=blobs.pack(block), summary=blobs.pack(summary))
 
-        blocks = self._resources.persist(map_batches(self._scanned.frame.select("blob"), encode, SCANNED))
+        blocks = self._resources.persist(self._scanned.map(encode, SCANNED))
         sizes, fingerprints = zip(*blobs.collect(blocks, "summary"), strict=True)
         if sum(sizes) <= whole_limit(self._execution):  # Rare items and copies were most of it.
             baskets = merged_whole(blobs.collect(blocks))

@@ -26,7 +26,7 @@ from spark_mining.kernels.arrays import Baskets, Ragged
 
 SCANNED = pa.schema({"blob": pa.binary(), "summary": pa.binary()})
 _WORD = 1 << 64
-_BLOCK_BYTES, _MOST_BYTES_JOINED = 6 * BLOCK_CELLS, 64 << 20
+_BLOCK_BYTES = 6 * BLOCK_CELLS
 
 Block = tuple[Any, int, Any]
 """What is kept of some rows: their content, their `digest_of`, and a summary for the driver."""
@@ -51,21 +51,21 @@ class Scanned:
     """One for each partition that has any rows."""
     digests: dict[int, int]
 
-    def reader(self) -> Callable[[Iterable[Any]], Iterator[Any]]:
-        """A function from a partition's values to its blocks, which fails if they are not those first read.
+    def map(self, function: Callable[[Iterator[Any]], Batches], schema: pa.Schema) -> DataFrame:
+        """Apply a function to each partition's blocks. It fails if they are not those first read.
 
         Every later pass starts here, so recomputing anything from a changed source fails too.
         """
         digests = self.digests
 
-        def read(values: Iterable[tuple[Any, int]]) -> Iterator[Any]:
+        def read(batches: Batches) -> Iterator[Any]:
             total = 0
-            for content, digest in values:
+            for content, digest in blobs.values_in(batches):
                 total += digest
                 yield content
             _check(total, digests[this_partition()])
 
-        return read
+        return map_batches(self.frame.select("blob"), lambda batches: function(read(batches)), schema)
 
     def gather(self) -> list[Any]:
         """Every block, on the driver."""
@@ -76,14 +76,10 @@ class Scanned:
 
 def _check(digest: int, expected: int) -> None:
     if (digest - expected) % _WORD:
-        raise changed_input()
-
-
-def changed_input() -> InputError:
-    return InputError(
-        "The input changed while it was being mined: a second reading gave other baskets. "
-        "Save it first, or mine a fixed version of the table."
-    )
+        raise InputError(
+            "The input changed while it was being mined: a second reading gave other baskets. "
+            "Save it first, or mine a fixed version of the table."
+        )
 
 
 def scan(
@@ -118,28 +114,18 @@ def pinned(resources: SparkResources, baskets: DataFrame) -> DataFrame:
         return table, digest_of(table, clean(BasketRecords.of(table), lenient)), None
 
     scanned = scan(resources, TableSource(baskets, schema), block_of, lambda *_: None)
-    read = scanned.reader()
-
-    def rows(batches: Batches) -> Batches:
-        return (batch for table in read(blobs.values_in(batches)) for batch in table.to_batches())
-
-    return map_batches(scanned.frame.select("blob"), rows, schema)
+    return scanned.map(lambda tables: (batch for table in tables for batch in table.to_batches()), schema)
 
 
-def tables_of(
-    parts: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema, least_rows: int | None = None
-) -> Iterator[pa.Table]:
-    """Spark's small batches, joined into tables of about a block each.
-
-    With `least_rows`, a table instead ends once it has that many rows, or sooner if they are very large.
-    """
-    waiting, rows, size = [], 0, 0
+def tables_of(parts: Iterable[pa.RecordBatch | pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
+    """Spark's small batches, joined into tables of about a block each."""
+    waiting, size = [], 0
     for part in parts:
         waiting.append(pa.table(part).cast(schema))
-        rows, size = rows + part.num_rows, size + part.nbytes
-        if size >= _BLOCK_BYTES if least_rows is None else (rows >= least_rows or size >= _MOST_BYTES_JOINED):
+        size += part.nbytes
+        if size >= _BLOCK_BYTES:
             yield pa.concat_tables(waiting)
-            waiting, rows, size = [], 0, 0
+            waiting, size = [], 0
     if waiting:
         yield pa.concat_tables(waiting)
 
@@ -222,10 +208,9 @@ class CleanBlocks:
     def count_items(self, min_count: float) -> ItemCounts:
         """Only the items that reach `min_count`, and the commonest, come from the cluster to the driver."""
         schema = pa.schema({"label": self._empty.labels.type, "count": pa.int64()})
-        frame, read = self.scanned.frame.select("blob"), self.scanned.reader()
 
-        def list_counts(batches: Batches) -> Batches:
-            for cleaned in read(blobs.values_in(batches)):
+        def list_counts(blocks: Iterator[Cleaned]) -> Batches:
+            for cleaned in blocks:
                 yield pa.record_batch([cleaned.labels, pa.array(cleaned.counts)], schema=schema)
 
         def drop_rare(batches: Batches) -> Batches:
@@ -236,7 +221,7 @@ class CleanBlocks:
                 by_count = Counter(histogram_of(table["count"].to_numpy()))
                 yield blobs.row(blobs.BLOBS, blob=blobs.pack((by_count, table.filter(kept))))
 
-        counts = map_batches(frame, list_counts, schema).groupBy("label").sum("count")
+        counts = self.scanned.map(list_counts, schema).groupBy("label").sum("count")
         parts = list(blobs.collect(map_batches(counts.toDF(*schema.names), drop_rare, blobs.BLOBS)))
         table = pa.concat_tables([schema.empty_table(), *(each for _, each in parts)])
         items_by_count = sum((each for each, _ in parts), Counter[int]())

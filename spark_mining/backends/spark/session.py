@@ -32,11 +32,6 @@ def is_connect(session: SparkSession) -> bool:
     return type(session).__module__.startswith("pyspark.sql.connect")
 
 
-def is_spark_3(session: SparkSession) -> bool:
-    """Of the cluster, which under Connect need not have this process's version."""
-    return session.version.startswith("3.")
-
-
 def driver_is_remote(session: SparkSession) -> bool:
     """Whether this process runs on a cluster's node, whose disk is gone when the run ends."""
     if is_connect(session):

@@ -70,15 +70,9 @@ class Projection:
         block = block._replace(lengths=np.searchsorted(self.lengths, block.lengths).astype(np.int32))
         row = 0
         while row < len(block.weights):
-            room = Baskets(
-                np.empty(rows + 1, np.int64),
-                np.empty(cells, np.int32),
-                np.empty(rows, np.int64),
-                np.empty(rows, np.int32),
-            )
+            offsets, items = np.empty(rows + 1, np.int64), np.empty(cells, np.int32)
+            room = Baskets(offsets, items, np.empty(rows, np.int64), np.empty(rows, np.int32))
             partitions, scratch = np.empty(rows, np.int32), np.full((4, widest), -1)
             row, made = project(block, row, self.families, self.destinations, scratch, room, partitions)
             tags = partitions[:made] * np.int32(len(self.lengths)) + room.lengths[:made]
-            yield Baskets(
-                room.offsets[: made + 1], room.items[: room.offsets[made]], room.weights[:made], tags
-            )
+            yield Baskets(offsets[: made + 1], items[: offsets[made]], room.weights[:made], tags)

@@ -63,9 +63,8 @@ class ShuffledBaskets:
         outcomes = self._split(splits, this_round)
         assigned, partition_of = assign_partitions(tasks, counter.cells, extent.limit, extent.cells)
         if assigned:
-            projection = Projection(
-                counter.families, counter.destinations(partition_of), len(assigned), extent.lengths
-            )
+            destinations = counter.destinations(partition_of)
+            projection = Projection(counter.families, destinations, len(assigned), extent.lengths)
             outcomes += self._shuffle(assigned, projection, this_round)
         return outcomes
 
@@ -113,9 +112,8 @@ class ShuffledBaskets:
                 del baskets
                 yield search, run_task(data, search, task_of[partition.key]), (partition.size, cells)
 
-        reports = this_round.run(
-            route(map_batches(self._blocks.select("blob"), send, blobs.KEYED), len(keys)), work
-        )
+        sent = map_batches(self._blocks.select("blob"), send, blobs.KEYED)
+        reports = this_round.run(route(sent, len(keys)), work)
         counters = self.counters
         counters["shuffle_partitions"] += len(tasks)
         for _, (size, cells) in reports:

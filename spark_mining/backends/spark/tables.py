@@ -1,7 +1,7 @@
 """Work on tables that stay on Spark, so that showing, selecting or applying a result never gathers them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any, Self
@@ -18,7 +18,7 @@ from spark_mining.backends.spark.apply import added_fields, answered, as_vectors
 from spark_mining.backends.spark.executors import Batches, map_as, map_batches, numbered_tasks, this_partition
 from spark_mining.backends.spark.failures import is_from_spark
 from spark_mining.backends.spark.frames import arrow_schema, from_arrow, quoted, to_arrow
-from spark_mining.backends.spark.jobs import cancellable, described
+from spark_mining.backends.spark.jobs import working
 from spark_mining.backends.spark.resources import SparkResources
 from spark_mining.backends.spark.scans import pinned, tables_of
 from spark_mining.backends.spark.sides import JoinedSideCounts
@@ -30,7 +30,6 @@ from spark_mining.backends.tables import (
     SortKeys,
     Tables,
     Target,
-    Value,
     distinct_items,
 )
 from spark_mining.data.dataset import ITEMS, Dataset, Rows
@@ -38,6 +37,7 @@ from spark_mining.data.errors import LimitError, MiningError
 from spark_mining.data.execution import Execution
 from spark_mining.data.results import Mined
 from spark_mining.search.matches import Applier, Matcher
+from spark_mining.search.runner import Value
 
 _POSITION = "_spark_mining_position"
 _SIZES = pa.schema({"partition": pa.int64(), "rows": pa.int64()})
@@ -48,7 +48,9 @@ _MOST_TASKS = 1024
 
 class SparkTables(Tables):
     name = "spark"
-    session: SparkSession
+
+    def __init__(self, session: SparkSession) -> None:
+        self.session = session
 
     def as_frame(self, rows: Rows) -> DataFrame:
         return from_arrow(self.session, rows) if isinstance(rows, pa.Table) else rows
@@ -129,10 +131,8 @@ class SparkTables(Tables):
     def answer_rows(self, applier: Applier, target: Target, names: Sequence[str], held: Holdings) -> Rows:
         return answered(applier, target, added_fields(applier, names), self._resources(held))
 
-    @contextmanager
-    def working(self, description: str) -> Iterator[None]:
-        with cancellable(self.session), described(self.session, description):
-            yield
+    def working(self, description: str) -> AbstractContextManager[None]:
+        return working(self.session, description)
 
     def is_own_failure(self, error: Exception) -> bool:
         return is_from_spark(error)

@@ -18,7 +18,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession, functions
 
 from spark_mining.backends.spark.executors import Batches
-from spark_mining.backends.spark.frame_feed import FeedOnSpark, mapped, refusal_of, survey, total
+from spark_mining.backends.spark.frame_feed import FeedOnSpark, Finding, mapped, refusal_of, survey, total
 from spark_mining.backends.spark.frames import literal
 from spark_mining.data.errors import InputError, MiningError
 from spark_mining.io.feed import Facts, Step, empty_output, renaming
@@ -37,11 +37,10 @@ class Split(NamedTuple):
     length: int
 
 
-class Finding(NamedTuple):
+@dataclass
+class SplitFinding(Finding):
     split: Split
     unfinished: bytes
-    facts: Facts
-    refusal: InputError | None
 
 
 @dataclass(frozen=True)
@@ -53,15 +52,11 @@ class Seams:
     handing_on: frozenset[Split] = frozenset()
 
     @classmethod
-    def of(cls, findings: Sequence[Finding]) -> "Seams":
-        pairs = [
-            (one, then)
-            for one, then in pairwise(findings)
-            if one.unfinished and one.split.file == then.split.file
-        ]
-        return cls(
-            {then.split: one.unfinished for one, then in pairs}, frozenset(one.split for one, _ in pairs)
-        )
+    def of(cls, findings: Sequence[SplitFinding]) -> "Seams":
+        in_one_file = ((one, then) for one, then in pairwise(findings) if one.split.file == then.split.file)
+        pairs = [(one, then) for one, then in in_one_file if one.unfinished]
+        carried = {then.split: one.unfinished for one, then in pairs}
+        return cls(carried, frozenset(one.split for one, _ in pairs))
 
 
 def lines_frame(spark: SparkSession, files: Sequence[File]) -> DataFrame:
@@ -108,7 +103,7 @@ class _SplitReader:
     seams: Seams
     surveyed: Counter[Any] = field(default_factory=Counter)
 
-    def survey(self, batches: Batches) -> Iterator[Finding]:
+    def survey(self, batches: Batches) -> Iterator[SplitFinding]:
         for split, stretch, chunks in self._splits(batches):
             last: deque[bytes] = deque(maxlen=2)
             remembered = _remembering(chunks, last)
@@ -116,7 +111,7 @@ class _SplitReader:
             if refusal is not None:
                 deque(remembered, maxlen=0)
                 stretch.unfinished = self._likely_unfinished(last)
-            yield Finding(split, stretch.unfinished, stretch.facts, refusal)
+            yield SplitFinding(stretch.facts, refusal, split, stretch.unfinished)
 
     def _likely_unfinished(self, last_chunks: Iterable[bytes]) -> bytes:
         """A split that wrongly took itself to start outside quotes is soon refused.
@@ -148,9 +143,8 @@ class _SplitReader:
         carried = {split[:2]: text for split, text in self.seams.carried.items()}
         for (path, start, length), runs in groupby(_runs(batches), itemgetter(0)):
             split = Split(numbers[path_key(unquote(path))], start, length)
-            stretch = Stretch(
-                self.files[split.file], Facts(surveyed=self.surveyed), start == 0, carried.get(split[:2], b"")
-            )
+            facts = Facts(surveyed=self.surveyed)
+            stretch = Stretch(self.files[split.file], facts, start == 0, carried.get(split[:2], b""))
             yield split, stretch, _joined(map(itemgetter(1), runs))
 
     def _tables(self, chunks: Iterable[bytes], stretch: Stretch) -> Iterator[pa.Table]:
@@ -203,7 +197,7 @@ class SplitFeed(FeedOnSpark):
         while True:
             reader = _SplitReader(self.files, self.text, columns, step, self.seams)
             findings, variants = survey(self.frame, reader.survey)
-            findings.sort(key=itemgetter(0))
+            findings.sort(key=lambda finding: finding.split)
             self.seams = Seams.of(findings)
             if self.seams == reader.seams:
                 break
