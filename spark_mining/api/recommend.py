@@ -16,7 +16,7 @@ from spark_mining.api.result import Result
 from spark_mining.api.targets import read_target
 from spark_mining.backends import backend_for
 from spark_mining.backends.interface import Backend
-from spark_mining.backends.tables import Holdings, Target
+from spark_mining.backends.tables import Target
 from spark_mining.data import checks
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.dataset import ITEMS, Dataset
@@ -89,7 +89,7 @@ def recommend(
     recommender = Recommender(keys, histories, job.goal, backend.task_threads(job.execution), job.deadline)
     names = recommender.schema.names
     own, shown = _own_columns(target, job.reading, names)
-    with Holdings() as held, backend.working("recommend"):
+    with backend.result_resources() as held, backend.working("recommend"):
         rows = backend.answer_rows(
             recommender, Target(Dataset(backend.adopt(own), group_by), shown), names, held
         )

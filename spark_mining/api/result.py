@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_mining.backends import backend_for
 from spark_mining.backends.interface import Backend
-from spark_mining.backends.tables import Holdings, to_pandas
+from spark_mining.backends.tables import Resources, to_pandas
 from spark_mining.data import checks
 from spark_mining.data.errors import MiningError, OptionError
 from spark_mining.data.results import Mined
@@ -206,10 +206,10 @@ class Result:
             if not self._sharing:
                 release()
 
-    def _hand_over(self, held: Holdings) -> None:
+    def _hand_over(self, held: Resources) -> None:
         """Make these rows part of what is kept for another result."""
         if self._release is not None:
-            held.append(self.close)
+            held.on_release(self.close)
 
     def __enter__(self) -> Self:
         return self

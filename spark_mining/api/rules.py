@@ -8,7 +8,6 @@ from typing import Any, Unpack
 from spark_mining.api.miners import Columns, MoreOptions, documented, given, mine
 from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
-from spark_mining.backends.tables import Holdings
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.dataset import Dataset
 from spark_mining.data.execution import Execution
@@ -68,7 +67,8 @@ def rules(
     backend = backend_for(dataset.rows)
     # Sides that were not mined are counted in a second pass, by which time the source may differ.
     is_one_pass = derivation.mines_every_side and execution.time_limit is None
-    with Holdings() as held, nullcontext(dataset) if is_one_pass else backend.steady(dataset) as dataset:
+    steady = nullcontext(dataset) if is_one_pass else backend.steady(dataset)
+    with backend.result_resources() as held, steady as dataset:
         read_at = time.perf_counter()
         itemsets = mine(dataset, RuleItemsets(rules=derivation.goal), keywords)
         itemsets._hand_over(held)  # Rules that a cluster loses are made again from their itemsets.

@@ -32,23 +32,10 @@ Naming = Callable[[Sequence[str]], list[str]]
 """Gives new columns their names in the output, or refuses them."""
 RangeWork = Callable[[Value, int, int, int], pa.RecordBatch]
 """Takes a shared value, the start and the stop of a range, and the number of threads that it may use."""
+Resources = Any
+"""What a backend keeps for a result, until `release()`. This process keeps nothing, so here it is None."""
 
 BASKETS_PER_TASK = 16_384
-
-
-class Holdings(list[Callable[[], None]]):
-    """The functions that release what a backend keeps for a result. An error in the block calls them."""
-
-    def release(self) -> None:
-        while self:
-            self.pop()()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        if kind is not None:
-            self.release()
 
 
 @dataclass(frozen=True)
@@ -168,7 +155,7 @@ class Tables:
         ones = np.ones(len(columns), np.float32)
         return csr_array((ones, columns, offsets), shape=(len(ids), matcher.patterns))
 
-    def answer_rows(self, applier: Applier, target: Target, names: Sequence[str], held: Holdings) -> Rows:
+    def answer_rows(self, applier: Applier, target: Target, names: Sequence[str], held: Resources) -> Rows:
         """The target's `shown` columns and then the applier's, for a result. Each basket gets one row."""
         baskets: pa.Table = target.dataset.rows
         answers = pa.Table.from_batches((batch for _, batch in applier.apply(baskets)), applier.schema)
@@ -193,7 +180,11 @@ class Tables:
         """Baskets that are the same in every pass, though their source may change."""
         return nullcontext(dataset)
 
-    def keep(self, rows: pa.Table, held: Holdings, tallies: Sequence[str] = ()) -> tuple[Rows, list[int]]:
+    def result_resources(self) -> AbstractContextManager[Resources]:
+        """Around the making of a result. What it needs outlives the block, unless that fails."""
+        return nullcontext()
+
+    def keep(self, rows: pa.Table, held: Resources, tallies: Sequence[str] = ()) -> tuple[Rows, list[int]]:
         """Compute rows for a result. It gives them less the `tallies` columns, their number, and each sum."""
         sums = [pc.sum(rows[name]).as_py() or 0 for name in tallies]
         return rows.drop_columns(list(tallies)), [len(rows), *sums]

@@ -13,7 +13,6 @@ import pytest
 
 import spark_mining as sm
 from spark_mining.backends import backend_for
-from spark_mining.backends.tables import Holdings
 from spark_mining.data.query import Constraints
 from spark_mining.miners.rules import Rules
 from spark_mining.miners.rules import derivation as cuts
@@ -128,7 +127,7 @@ def test_a_search_cut_short_gives_some_of_the_true_rules():
     partial = replace(mined, rows=found, report=replace(mined.report, complete=False))
     derivation = Derivation(Rules(min_confidence=0), Constraints(min_count=2), 10_000)
     table = pa.table({"items": baskets})
-    rules = derivation.derive(backend_for(table), partial, table, Holdings())[0].to_pylist()
+    rules = derivation.derive(backend_for(table), partial, table, None)[0].to_pylist()
     every = rows_of(sm.rules(baskets, 0, min_count=2))
     assert 0 < len(rules) < len(every)
     assert rules == [rule for rule in every if rule in rules]

@@ -19,7 +19,7 @@ from spark_mining.backends.spark.frame_feed import SparkFeed, analysed, filtered
 from spark_mining.backends.spark.frames import arrow_schema, portable_schema, quoted
 from spark_mining.backends.spark.grouped import mine_groups_on_spark
 from spark_mining.backends.spark.jobs import cancellable
-from spark_mining.backends.spark.resources import SparkResources, result_resources
+from spark_mining.backends.spark.resources import SparkResources
 from spark_mining.backends.spark.runner import SparkRunner, whole_limit
 from spark_mining.backends.spark.scans import CleanBlocks, TableSource
 from spark_mining.backends.spark.session import driver_is_remote
@@ -48,7 +48,7 @@ class SparkBackend(SparkTables, Backend):
     def mine(
         self, dataset: Dataset, query: Query, execution: Execution
     ) -> tuple[Mined, Callable[[], None] | None]:
-        with result_resources(self.session) as resources, cancellable(self.session):
+        with self.result_resources() as resources, cancellable(self.session):
             if dataset.group_by:
                 frame = self.as_frame(dataset.rows)
                 mined = mine_groups_on_spark(frame, dataset.group_by, query, execution, resources)

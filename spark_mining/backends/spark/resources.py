@@ -42,7 +42,7 @@ class SparkResources:
         self.session = session
         self._scratch: list[DataFrame] = []
         self._results: list[DataFrame] = []
-        self._shipments: list[Shipment[Any]] = []
+        self._others: list[Callable[[], None]] = []
 
     def persist(self, frame: DataFrame, is_result: bool = False, copies: int = 1) -> DataFrame:
         """Unlike a local checkpoint, a persisted DataFrame is computed again if an executor is lost."""
@@ -53,8 +53,12 @@ class SparkResources:
             )
 
     def ship(self, value: Value) -> Shipment[Value]:
-        self._shipments.append(ship(self.session, value))
-        return self._shipments[-1]
+        shipment = ship(self.session, value)
+        self.on_release(shipment.release)
+        return shipment
+
+    def on_release(self, step: Callable[[], None]) -> None:
+        self._others.append(step)
 
     def discard(self, frame: DataFrame) -> None:
         """Unpersist scratch early. What was persisted from it stays."""
@@ -71,11 +75,9 @@ class SparkResources:
 
     def release(self) -> None:
         # Latest first, or Spark would plan each cache again as the one beneath it went.
-        steps: list[Callable[[], Any]] = [
-            frame.unpersist for frame in reversed(self._scratch + self._results)
-        ]
-        steps += [shipment.release for shipment in self._shipments]
-        self._scratch, self._results, self._shipments = [], [], []
+        frames = reversed(self._scratch + self._results)
+        steps: list[Callable[[], Any]] = [*(frame.unpersist for frame in frames), *self._others]
+        self._scratch, self._results, self._others = [], [], []
         for step in steps if is_running(self.session) else ():
             with suppress(Exception):  # A session that has failed must not hide why, nor stop the rest.
                 step()

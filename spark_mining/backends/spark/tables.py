@@ -19,19 +19,10 @@ from spark_mining.backends.spark.executors import Batches, map_as, map_batches, 
 from spark_mining.backends.spark.failures import is_from_spark
 from spark_mining.backends.spark.frames import arrow_schema, from_arrow, quoted, to_arrow
 from spark_mining.backends.spark.jobs import working
-from spark_mining.backends.spark.resources import SparkResources
+from spark_mining.backends.spark.resources import SparkResources, result_resources
 from spark_mining.backends.spark.scans import pinned, tables_of
 from spark_mining.backends.spark.sides import JoinedSideCounts
-from spark_mining.backends.tables import (
-    Choice,
-    Holdings,
-    Naming,
-    RangeWork,
-    SortKeys,
-    Tables,
-    Target,
-    distinct_items,
-)
+from spark_mining.backends.tables import Choice, Naming, RangeWork, SortKeys, Tables, Target, distinct_items
 from spark_mining.data.dataset import ITEMS, Dataset, Rows
 from spark_mining.data.errors import LimitError, MiningError
 from spark_mining.data.execution import Execution
@@ -128,8 +119,8 @@ class SparkTables(Tables):
         added = StructField(name, VectorUDT(), metadata={"ml_attr": {"num_attrs": matcher.patterns}})
         return answered(matcher, target, [added], finish=as_vectors)
 
-    def answer_rows(self, applier: Applier, target: Target, names: Sequence[str], held: Holdings) -> Rows:
-        return answered(applier, target, added_fields(applier, names), self._resources(held))
+    def answer_rows(self, applier: Applier, target: Target, names: Sequence[str], held: Any) -> Rows:
+        return answered(applier, target, added_fields(applier, names), held)
 
     def working(self, description: str) -> AbstractContextManager[None]:
         return working(self.session, description)
@@ -147,15 +138,13 @@ class SparkTables(Tables):
                 rows = pinned(resources, dataset.rows)
             yield replace(dataset, rows=rows)
 
-    def keep(self, rows: DataFrame, held: Holdings, tallies: Sequence[str] = ()) -> tuple[Rows, list[int]]:
-        rows = self._resources(held).persist(rows, is_result=True)
+    def keep(self, rows: DataFrame, held: Any, tallies: Sequence[str] = ()) -> tuple[Rows, list[int]]:
+        rows = held.persist(rows, is_result=True)
         totals = rows.agg(sql.count("*"), *map(sql.sum, tallies)).collect()[0]
         return rows.drop(*tallies) if tallies else rows, [total or 0 for total in totals]
 
-    def _resources(self, held: Holdings) -> SparkResources:
-        resources = SparkResources(self.session)
-        held.append(resources.release)
-        return resources
+    def result_resources(self) -> AbstractContextManager[SparkResources]:
+        return result_resources(self.session)
 
     def from_blocks(
         self, block: Callable[[int], pa.RecordBatch], count: int, schema: pa.Schema, partitions: int | None

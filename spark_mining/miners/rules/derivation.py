@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_mining.backends import backend_for
 from spark_mining.backends.sides import Counts, Cuts
-from spark_mining.backends.tables import Holdings, Tables
+from spark_mining.backends.tables import Resources, Tables
 from spark_mining.data.cleaning import clean, is_among
 from spark_mining.data.dataset import ITEMS, BasketRecords, Rows
 from spark_mining.data.errors import LimitError
@@ -75,7 +75,7 @@ class Derivation:
     schema = _MEASURES
     ranking = tuple(name for name, _ in Rules.leading_columns)
 
-    def derive(self, backend: Tables, itemsets: Mined, baskets: Rows, held: Holdings) -> tuple[Rows, int]:
+    def derive(self, backend: Tables, itemsets: Mined, baskets: Rows, held: Resources) -> tuple[Rows, int]:
         """The rules and their number. A `LimitError` says what would fit."""
         try:
             with backend.working("rules: count both sides"):
@@ -85,7 +85,7 @@ class Derivation:
             cause = error if isinstance(error, LimitError) else "The rules would not fit in memory."
             raise LimitError(f"{cause} {self._advice(itemsets)}") from None
 
-    def _derive(self, backend: Tables, itemsets: Mined, baskets: Rows, held: Holdings) -> tuple[Rows, int]:
+    def _derive(self, backend: Tables, itemsets: Mined, baskets: Rows, held: Resources) -> tuple[Rows, int]:
         sides, complete = backend.side_counts(itemsets, self), itemsets.report.complete
         if not (complete and self.mines_every_side):
             sides.count_missing(baskets, single_items_only=not complete)  # Time is up, so only the cheapest.
