@@ -2,15 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-
 import spark_mining as sm
-from spark_mining.backends.spark.child_counts import Counting, families_of
-from spark_mining.backends.spark.shuffle import Projection
-from spark_mining.kernels.arrays import Baskets
+from spark_mining.backends import compile_shuffle
 from spark_mining.kernels.compiler import writable_folder
-from spark_mining.kernels.projections import Destinations
-from spark_mining.search.tasks import Branch
 
 
 def compile_kernels() -> Path | None:
@@ -23,14 +17,5 @@ def compile_kernels() -> Path | None:
     rules = sm.rules(baskets, min_count=2, min_confidence=0)
     rules.transform(baskets)
     rules.suggest(baskets)
-    _compile_projecting()
+    compile_shuffle()
     return writable_folder()
-
-
-def _compile_projecting() -> None:
-    """The kernels of Spark's shuffled path, which need neither a JVM nor PySpark."""
-    one = np.ones(1, np.int64)
-    blocks = [Baskets(np.arange(2), np.zeros(1, np.int32), one, np.ones(1, np.int32))]
-    families = families_of([Branch(blocks[0].items, 0, 1)], item_counts=one)
-    list(Counting(families, tallied=one - 1, lengths=one)(blocks))
-    list(Projection(families, Destinations(one - 1, one - 1, one), partitions=1, lengths=one)(blocks))

@@ -16,7 +16,7 @@ from spark_mining.api.named_items import named_in, unknown_item_notes
 from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
 from spark_mining.backends.interface import Backend
-from spark_mining.backends.tables import Holdings, Target
+from spark_mining.backends.tables import Target
 from spark_mining.data import checks
 from spark_mining.data.dataset import ITEMS, Dataset
 from spark_mining.data.errors import OptionError
@@ -89,7 +89,7 @@ def recommend(
     applier = Recommender(keys, histories, job.goal, backend.task_threads(job.execution), job.deadline)
     names = applier.schema.names
     own, shown = _own_columns(target, job.reading, names)
-    with Holdings() as held, backend.working("recommend"):
+    with backend.result_resources() as held, backend.working("recommend"):
         target = Target(Dataset(backend.adopt(own), group_by), shown)
         rows = backend.answer_rows(applier, target, names, held)
         rows, totals = backend.keep(rows, held, TALLIES.names)

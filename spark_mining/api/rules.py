@@ -8,7 +8,6 @@ from typing import Any, Unpack
 from spark_mining.api.miners import Columns, MoreOptions, documented, given, mine
 from spark_mining.api.result import Result
 from spark_mining.backends import backend_for
-from spark_mining.backends.tables import Holdings
 from spark_mining.data.checks import split_keywords
 from spark_mining.data.execution import Execution
 from spark_mining.data.query import Constraints
@@ -68,11 +67,12 @@ def rules(
     backend = backend_for(dataset.rows)
     # Sides that were not mined are counted in a second pass, by which time the source may differ.
     is_one_pass = derivation.mines_every_side and execution.time_limit is None
-    with Holdings() as held, nullcontext(dataset) if is_one_pass else backend.steady(dataset) as dataset:
+    steady = nullcontext(dataset) if is_one_pass else backend.steady(dataset)
+    with backend.result_resources() as held, steady as dataset:
         read_at = time.perf_counter()
         itemsets = mine(dataset, RuleItemsets(rules=goal), keywords)
         if itemsets._release is not None:  # Rules that a cluster loses are made again from their itemsets.
-            held.append(itemsets.close)
+            held.on_release(itemsets.close)
         mined_at = time.perf_counter()
         rows, found = derivation.derive(backend, itemsets.mined, dataset.rows, held)
     report, ended = itemsets.report, time.perf_counter()

@@ -13,7 +13,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, by default this process's own, and return its exit code."""
     if owns_process := arguments is None:
         collect_garbage_less()
-    from spark_mining.cli import commands, messages, run
+    from spark_mining.cli import commands, messages
     from spark_mining.cli.job import Job
 
     # A scheduler's SIGTERM must unwind the stack as Ctrl-C does, to stop workers and drop staged files.
@@ -24,7 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(job, Job):
             if owns_process and not job.spark.wanted:
                 keep_pandas_from_arrow()
-            run.run(job)
+            from spark_mining.cli.run import run  # Only now, so that --help loads no kernels.
+
+            run(job)
         return 0
     except click.ClickException as error:
         error.show()

@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self
 
 import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_mining.backends.spark.session import is_connect, is_running
-
-Value = TypeVar("Value")
+from spark_mining.search.runner import Value
 
 # A Connect server copies a closure many times over, so a larger value travels as a file.
 INLINE_BYTES = 2 << 20
@@ -43,7 +42,7 @@ class SparkResources:
         self.session = session
         self._scratch: list[DataFrame] = []
         self._results: list[DataFrame] = []
-        self._shipments: list[Shipment[Any]] = []
+        self._others: list[Callable[[], None]] = []
 
     def persist(self, frame: DataFrame, is_result: bool = False, copies: int = 1) -> DataFrame:
         """Unlike a local checkpoint, a persisted DataFrame is computed again if an executor is lost."""
@@ -54,8 +53,12 @@ class SparkResources:
             )
 
     def ship(self, value: Value) -> Shipment[Value]:
-        self._shipments.append(ship(self.session, value))
-        return self._shipments[-1]
+        shipment = ship(self.session, value)
+        self.on_release(shipment.release)
+        return shipment
+
+    def on_release(self, step: Callable[[], None]) -> None:
+        self._others.append(step)
 
     def discard(self, frame: DataFrame) -> None:
         """Unpersist scratch early. What was persisted from it stays."""
@@ -72,11 +75,9 @@ class SparkResources:
 
     def release(self) -> None:
         # Latest first, or Spark would plan each cache again as the one beneath it went.
-        steps: list[Callable[[], Any]] = [
-            frame.unpersist for frame in reversed(self._scratch + self._results)
-        ]
-        steps += [shipment.release for shipment in self._shipments]
-        self._scratch, self._results, self._shipments = [], [], []
+        frames = reversed(self._scratch + self._results)
+        steps: list[Callable[[], Any]] = [*(frame.unpersist for frame in frames), *self._others]
+        self._scratch, self._results, self._others = [], [], []
         for step in steps if is_running(self.session) else ():
             with suppress(Exception):  # A session that has failed must not hide why, nor stop the rest.
                 step()
@@ -183,10 +184,3 @@ def _unpack_file(name: str, size: int) -> Any:
     from pyspark import SparkFiles
 
     return _unpack.__wrapped__(Path(SparkFiles.get(name)).read_bytes(), size)
-
-
-def computed(frame: DataFrame, check: Callable[[int], None]) -> tuple[int, Callable[[], None]]:
-    """Compute and keep the rows, and give their number and their release. If `check` raises, none stay."""
-    with result_resources(frame.sparkSession) as resources:
-        check(found := resources.persist(frame, is_result=True).count())
-    return found, resources.release
