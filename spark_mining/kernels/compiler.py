@@ -105,7 +105,7 @@ class _CompileNotice(event.Listener):
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.said = True
             later = "Later runs load them from disk." if writable_folder() else "No folder can cache them."
-            logging.getLogger("spark_mining").warning("Compiling kernels, for up to half a minute. %s", later)
+            logging.getLogger("spark_mining").warning("Compiling kernels, for up to a minute. %s", later)
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -28,6 +28,8 @@ _FIRST_TRY, _LONGEST_FIRST_TRY = 1_200_000_000, 10_000_000_000
 """The work of a try at the lowest count, which comes before that, as most data allow it."""
 _QUICK_WORK = 200_000_000
 """The scale of a first, short way down, which is made only under a time limit."""
+_FEW_CELLS = 10_000
+"""Up to this size, as in most groups, a second task costs more than it saves."""
 _LONGEST_STEP = 8
 _MERGING_WORK = 15
 _SCHEDULE = Schedule(2, first_round=10_000_000, shortest_round=100_000_000, longest_round=10**9)
@@ -64,8 +66,9 @@ def at_chosen_count(solver: Solver[Answer], rounds: Rounds, search: Search, pati
     """
     sample, share = cut_to(rounds.runner.gather(SAMPLE_CELLS), SAMPLE_CELLS)
     driver = rounds.runner.on_driver(sample)
-    on_driver = replace(rounds, runner=driver, schedule=_SCHEDULE)
     cells = len(sample.items)
+    schedule = _SCHEDULE if cells > _FEW_CELLS else replace(_SCHEDULE, slots=1)
+    on_driver = replace(rounds, runner=driver, schedule=schedule)
     budgets = min(_FIRST_TRY + patience * cells, _LONGEST_FIRST_TRY), BUDGET + _BUDGET_PER_CELL * cells
 
     def on_fewer_rows(rounds: Rounds, search: Search, seed: Attempt[Answer] | None) -> Attempt[Answer]:

@@ -1,5 +1,6 @@
 """The Python objects that hold data in this process, each as a Feed."""
 
+import marshal
 import numbers
 import operator
 import sys
@@ -12,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from spark_mining.data.arrow import is_list, lists_of, whole
+from spark_mining.data.arrow import is_list, lists_of, to_arrow, whole
 from spark_mining.data.dataset import ITEMS
 from spark_mining.data.errors import InputError
 from spark_mining.io.columns import plain_table
@@ -22,6 +23,8 @@ from spark_mining.io.options import InputOptions
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 _COLLECTIONS = {list, tuple, set, frozenset}
+_MARSHAL_VERSION, _MARSHAL_HEADER_BYTES = 2, 5
+_MARSHALLED_INTEGER = np.dtype([("tag", "u1"), ("value", "<i4")])
 _CONVERSION_ERRORS = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 
 
@@ -204,6 +207,8 @@ def _is_missing(value: Any) -> bool:
 
 def value_column(values: list[Any], subject: str) -> pa.Array:
     """Values of one type, in which None and NaN are null."""
+    if (integers := _small_integers(values)) is not None:
+        return to_arrow(integers)
     with suppress(*_CONVERSION_ERRORS):
         column = pa.array(values, from_pandas=True)
         if isinstance(column, pa.StringArray | pa.IntegerArray):
@@ -219,6 +224,25 @@ def value_column(values: list[Any], subject: str) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         raise InputError(f"{subject} hold over 2 GB of text. Save them as Parquet and use `sm.read`.")
     return column
+
+
+def _small_integers(values: list[Any]) -> np.ndarray | None:
+    """The values, if each is exactly an int of 32 bits, at a third of the cost of Arrow's conversion.
+
+    marshal writes such an int as a tag and four bytes, and anything else under another tag. So one pass
+    both converts and checks, where Arrow, if told the type, would cut 1.5 to 1. Without this, the
+    benchmarks that start from lists take 6 to 25% longer.
+    """
+    if not values or type(values[0]) is not int:
+        return None
+    try:
+        packed = marshal.dumps(values, _MARSHAL_VERSION)
+    except ValueError:
+        return None
+    if len(packed) != _MARSHAL_HEADER_BYTES + _MARSHALLED_INTEGER.itemsize * len(values):
+        return None
+    records = np.frombuffer(packed, _MARSHALLED_INTEGER, offset=_MARSHAL_HEADER_BYTES)
+    return records["value"].astype(np.int64) if (records["tag"] == ord("i")).all() else None
 
 
 def _refuse_mixed(values: list[Any], subject: str) -> None:
