@@ -129,12 +129,13 @@ def _described(phase: str) -> str:
 
 
 def _advising(show: Progress) -> Progress:
-    """Also gives a phase's advice, once, when the run has gone on for long."""
-    started, given = time.monotonic(), {""}
+    """Also gives a phase's advice, once, when that phase has gone on for long."""
+    started: dict[str, float] = {}
+    given = {""}
 
     def advise(phase: str, done: float | None) -> None:
         show(phase, done)
-        is_long = time.monotonic() - started >= SECONDS_BETWEEN_LINES
+        is_long = time.monotonic() - started.setdefault(phase, time.monotonic()) >= SECONDS_BETWEEN_LINES
         if is_long and isinstance(phase, Phase) and phase.advice not in given:
             given.add(phase.advice)
             say(phase.advice, "note")

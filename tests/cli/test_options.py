@@ -1,13 +1,16 @@
 import dataclasses
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 import spark_mining as sm
 from spark_mining import __version__
+from spark_mining.cli import messages
 from spark_mining.cli.job import commands
 from spark_mining.cli.messages import respell
+from spark_mining.data.execution import Phase
 
 # Hooks for Python callers and for tests.
 NOT_OPTIONS = {"progress", "tasks", "task_budget", "input", "partition_values"}
@@ -94,3 +97,15 @@ def test_a_path_that_needs_spark_names_master_once():
     with pytest.raises(sm.OptionError) as refusal:
         sm.read("hdfs:///baskets")
     assert respell(str(refusal.value)).endswith("Use --master to say where it runs.")
+
+
+def test_advice_comes_once_and_only_after_a_long_search(monkeypatch, capsys):
+    clock, search = [0.0], Phase("search", "at count 2", "Set `max_basket_size`.")
+    monkeypatch.setattr(messages, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    advised = []
+    with messages.watching() as progress:
+        for now, phase in [(0, "read"), (60, search), (65, search), (71, search), (90, search)]:
+            clock[0] = now
+            progress(phase, None)
+            advised.append("--max-basket-size" in capsys.readouterr().err)
+    assert advised == [False, False, False, True, False]
