@@ -191,7 +191,7 @@ class TileCover:
         kinds: Kinds = scan(
             partial(_kinds_near, tiles, whole, min(len(pick), len(whole) // 2 + 1)), Kinds.add
         )
-        held = _unpacked(kinds.held)[:, bits]
+        held = unpacked(kinds.held)[:, bits]
         hits, has_pick = held.sum(axis=1), held[:, : len(pick)].all(axis=1)
         tiles.least[-1] = self._least_near_miss(whole, required, hits, kinds.baskets)
         is_covered = has_pick | (hits >= tiles.least[-1])
@@ -201,7 +201,7 @@ class TileCover:
         ends, *old = cover.strips
         fresh = (columns[new], kinds.baskets[new], kinds.before[new].ravel(), added[new].ravel())
         strips = Strips(np.append(ends, ends[-1] + len(new)), *map(np.append, old, fresh))
-        strip, bit = np.nonzero(_unpacked(added[new]))
+        strip, bit = np.nonzero(unpacked(added[new]))
         np.add.at(cover.cells, (bit, columns[new[strip]]), kinds.baskets[new[strip]])
 
         witnesses, near_misses = self.witnesses, int(kinds.baskets[is_covered & ~has_pick].sum())
@@ -278,7 +278,7 @@ class TileCover:
         """All of these baskets, and the few longest, which say more about long itemsets."""
         columns = np.searchsorted(self.margins.lengths, kinds.lengths)
         by_length = np.bincount(columns, kinds.baskets, len(self.margins.lengths))
-        certain = np.flatnonzero(_unpacked(np.bitwise_and.reduce(kinds.before | kinds.held)[None]))
+        certain = np.flatnonzero(unpacked(np.bitwise_and.reduce(kinds.before | kinds.held)[None]))
         longest = _longest(by_length, np.sqrt(by_length.sum()) / 2)
         choices = (by_length,) if np.array_equal(longest, by_length) else (by_length, longest)
         return tuple(Witness(each, len(self) + 1, certain) for each in choices)
@@ -290,7 +290,7 @@ def _longest(by_length: np.ndarray, size: float) -> np.ndarray:
     return np.where(longer < size, by_length, 0)
 
 
-def _unpacked(sets: np.ndarray) -> np.ndarray:
+def unpacked(sets: np.ndarray) -> np.ndarray:
     return np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little").view(bool)
 
 

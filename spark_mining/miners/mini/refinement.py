@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_mining.data.patterns import Patterns, are_among, rank_order, rounded
-from spark_mining.kernels.arrays import IndexedBaskets, Ragged
+from spark_mining.kernels.arrays import IndexedBaskets, Ragged, offsets_of
 from spark_mining.kernels.binomial import log_tails
 from spark_mining.kernels.index import rows_holding
 from spark_mining.kernels.mini_margins_cover import tally_items
-from spark_mining.miners.mini.margins_cover import TileCover, added_up, hits_of
+from spark_mining.miners.mini.margins_cover import TileCover, added_up, hits_of, unpacked
 from spark_mining.search.objective import Search
 from spark_mining.search.runner import Runner
 
@@ -141,8 +141,8 @@ def _add_each(one: list[np.ndarray], other: list[np.ndarray]) -> list[np.ndarray
 def overlaps(picks: Ragged, search: Search, runner: Runner) -> tuple[Ragged, np.ndarray]:
     """Each set of picks that some baskets hold exactly, and how many baskets do."""
     sets, baskets = runner.scan(partial(_overlaps, picks), _add_overlaps)
-    bits = np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little")
-    held = Ragged(np.append(0, bits.sum(axis=1, dtype=np.int64).cumsum()), np.nonzero(bits)[1])
+    bits = unpacked(sets)
+    held = Ragged(offsets_of(bits.sum(axis=1)), np.nonzero(bits)[1])
     if baskets.sum() == search.baskets:
         return held, baskets
     return Ragged(np.append(0, held.offsets), held.values), np.append(search.baskets - baskets.sum(), baskets)
